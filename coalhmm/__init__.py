@@ -1,0 +1,27 @@
+"""Pairwise coalescence times along the genome."""
+
+from importlib import import_module
+from typing import Any
+
+from coalhmm.version import __version__
+
+# Names are imported on first use, so that `coalhmm --help` loads no numerical library.
+_HOMES = {
+    "Execution": "run.execution",
+    "InputError": "errors",
+    "SizeHistory": "data.history",
+    "decode_asmc": "analyses.decode_asmc",
+    "decode_xsmc": "analyses.decode_xsmc",
+    "load": "io.load",
+}
+__all__ = ["__version__", *_HOMES]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'coalhmm' has no attribute {name!r}")
+    return getattr(import_module(f"coalhmm.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,1 @@
+"""What users call: each function goes from a cohort to a result."""

@@ -1,0 +1,1 @@
+"""ASMC: the discrete-time decoder for array and sequence data."""

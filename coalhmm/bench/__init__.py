@@ -1,0 +1,1 @@
+"""Simulate, decode and score against true coalescence times."""

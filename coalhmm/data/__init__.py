@@ -1,0 +1,1 @@
+"""Checked values that every other layer shares."""

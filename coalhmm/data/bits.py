@@ -1,0 +1,68 @@
+"""Rows of bits: site `s` of a haplotype is bit `s % 64` of word `s // 64`. Padding bits are zero."""
+
+from typing import Any
+
+import numpy as np
+from numba import types
+from numba.extending import intrinsic
+
+from coalhmm.data.arrays import Array, Bools, Ints, Words
+from coalhmm.jit import helper
+
+WORD = 64
+_BYTES_UNPACKED = 1 << 24
+
+
+def pack(rows: Array) -> Words:
+    """Pack the last axis of an array of truth values."""
+    packed = np.zeros((*rows.shape[:-1], -(-rows.shape[-1] // WORD) * 8), np.uint8)
+    packed[..., : -(-rows.shape[-1] // 8)] = np.packbits(rows, axis=-1, bitorder="little")
+    return packed.view(np.uint64)
+
+
+def unpack(words: Words, sites: int) -> Bools:
+    as_bytes = np.ascontiguousarray(words).view(np.uint8)
+    return np.unpackbits(as_bytes, axis=-1, count=sites, bitorder="little").view(np.bool_)
+
+
+def _row_groups(words: Words) -> list[Words]:
+    rows = max(1, _BYTES_UNPACKED // max(1, words.shape[1] * WORD))
+    return [words[start : start + rows] for start in range(0, len(words), rows)]
+
+
+def take_sites(words: Words, sites: int, keep: Array) -> Words:
+    """The columns `keep` (indices or truth values), without ever unpacking the whole matrix."""
+    return np.concatenate([pack(unpack(group, sites)[:, keep]) for group in _row_groups(words)])
+
+
+def column_sums(words: Words, sites: int) -> Ints:
+    total = np.zeros(sites, np.int64)
+    for group in _row_groups(words):
+        total += unpack(group, sites).sum(axis=0, dtype=np.int32)
+    return total
+
+
+@intrinsic
+def count_ones(_: Any, word: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.ctpop(args[0])
+
+    return types.int64(types.uint64), emit
+
+
+@intrinsic
+def lowest_one(_: Any, word: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.cttz(args[0], context.get_constant(types.boolean, False))
+
+    return types.int64(types.uint64), emit
+
+
+@helper
+def without_lowest_one(word: np.uint64) -> np.uint64:
+    return word & (word - np.uint64(1))
+
+
+@helper
+def bit(row: Words, site: int) -> bool:
+    return (row[site >> 6] >> np.uint64(site & 63)) & np.uint64(1) != 0

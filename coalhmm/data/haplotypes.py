@@ -1,0 +1,171 @@
+"""The alleles of a sample on one contig."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from coalhmm.data import bits
+from coalhmm.data.arrays import Array, Ints, Words
+from coalhmm.data.mask import Mask
+from coalhmm.errors import InputError
+
+
+@dataclass(frozen=True, eq=False)
+class Samples:
+    """Individuals, whose haplotypes are consecutive rows named `SAMPLE_1`, `SAMPLE_2`, ..."""
+
+    names: tuple[str, ...]
+    ploidy: Ints
+
+    @cached_property
+    def owner(self) -> Ints:
+        """The individual of each haplotype."""
+        return np.repeat(np.arange(len(self.names)), self.ploidy)
+
+    @cached_property
+    def haplotype_names(self) -> Array:
+        copies = zip(self.names, self.ploidy, strict=True)
+        return np.array([f"{name}_{copy + 1}" for name, count in copies for copy in range(count)])
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Haplotypes:
+    """Biallelic sites at one bit per allele (see `bits`).
+
+    Attributes:
+        positions: The input's own, sorted; int64 unless the input has fractional positions.
+        alleles: (haplotypes, words). A missing call is 0 here.
+        missing: Like `alleles`, set at missing calls; None if there are none.
+        start, end: The half-open stretch that the data describe.
+        called: The bases where a variant would have been seen. Every site lies inside.
+        uncalled: Further bases where an individual, given by index, was not seen.
+        unphased: For each individual without contig-wide phase, a position that shows it.
+        origin: The position of a contig's first base: 1 for VCF, 0 for tree sequences.
+        ancestral: Whether allele 0 is known to be the ancestral one.
+        bin_size: Above 1, a site stands for "one or more differences in this many bases" (psmcfa).
+        labels: Per-site text (`id`, `ref`, `alt`), where the input has it.
+    """
+
+    contig: str
+    samples: Samples
+    positions: Array
+    alleles: Words
+    start: float
+    end: float
+    called: Mask
+    missing: Words | None = None
+    uncalled: Mapping[int, Mask] = field(default_factory=dict)
+    unphased: Mapping[int, int] = field(default_factory=dict)
+    origin: int = 1
+    ancestral: bool = False
+    bin_size: int = 1
+    labels: Mapping[str, Array] = field(default_factory=dict)
+
+    @classmethod
+    def from_matrix(
+        cls,
+        genotypes: ArrayLike,
+        positions: ArrayLike,
+        *,
+        contig: str = "1",
+        samples: Sequence[str] | None = None,
+        ploidy: int = 2,
+        span: tuple[float, float] | None = None,
+        ancestral: bool = False,
+    ) -> Self:
+        """From a (sites, haplotypes) matrix of phased 0, 1 and -1 (missing), as tskit gives.
+
+        `span` is the half-open stretch that was sequenced; by default, first site to last.
+        """
+        matrix, at = np.asarray(genotypes), np.asarray(positions)
+        if (
+            matrix.ndim != 2
+            or at.shape != matrix.shape[:1]
+            or matrix.shape[1] % ploidy
+            or not matrix.shape[1]
+        ):
+            raise InputError(
+                f"Need a (sites, haplotypes) matrix with {ploidy} haplotypes a sample and one position "
+                f"a site, got shapes {matrix.shape} and {at.shape}."
+            )
+        if not ((matrix == 0) | (matrix == 1) | (matrix == -1)).all():
+            raise InputError(f"Alleles must be 0, 1 or -1 (missing), got {np.unique(matrix)[:8]}.")
+        if not (np.isfinite(at).all() and (at[1:] >= at[:-1]).all()):
+            raise InputError("Positions must be finite and sorted.")
+        if span is None and not at.size:
+            raise InputError("There are no sites; give `span` to say which bases were sequenced.")
+        start, end = span or (at[0], at[-1] + 1)
+        if not start < end or (at.size and not start <= at[0] <= at[-1] < end):
+            raise InputError(f"The span [{start}, {end}) must be non-empty and hold every position.")
+        count = matrix.shape[1] // ploidy
+        names = tuple(samples) if samples is not None else tuple(f"sample{i}" for i in range(count))
+        if not len(set(names)) == len(names) == count:
+            raise InputError(f"Need {count} distinct sample names, got {len(set(names))} in {len(names)}.")
+        return cls(
+            contig=contig,
+            samples=Samples(names, np.full(count, ploidy)),
+            positions=at.astype(np.int64 if (at % 1 == 0).all() else np.float64),
+            alleles=bits.pack((matrix == 1).T),
+            missing=bits.pack((matrix < 0).T) if (matrix < 0).any() else None,
+            start=start,
+            end=end,
+            called=Mask.of([start], [end]),
+            origin=0,
+            ancestral=ancestral,
+        )
+
+    @property
+    def num_sites(self) -> int:
+        return len(self.positions)
+
+    @property
+    def num_haplotypes(self) -> int:
+        return len(self.alleles)
+
+    @cached_property
+    def masked(self) -> Words | None:
+        """Bits of the sites that lie in each haplotype's own `uncalled` mask."""
+        if not self.uncalled:
+            return None
+        words = np.zeros_like(self.alleles)
+        for individual, mask in self.uncalled.items():
+            words[self.samples.owner == individual] = bits.pack(mask.contains(self.positions))
+        return words
+
+    @cached_property
+    def unobserved(self) -> Words | None:
+        """Bits of the calls that are missing or masked; None if there are none."""
+        if self.masked is None or self.missing is None:
+            return self.missing if self.masked is None else self.masked
+        return self.missing | self.masked
+
+    @cached_property
+    def allele_counts(self) -> tuple[Ints, Ints]:
+        """At each site, the copies of allele 1 and the number of observed haplotypes."""
+        if self.unobserved is None:
+            return bits.column_sums(self.alleles, self.num_sites), np.full(
+                self.num_sites, self.num_haplotypes
+            )
+        copies = bits.column_sums(self.alleles & ~self.unobserved, self.num_sites)
+        return copies, self.num_haplotypes - bits.column_sums(self.unobserved, self.num_sites)
+
+    def matrix(self, haplotypes: Array | slice = slice(None)) -> Array:
+        """Unpack to (sites, haplotypes) int8, with -1 where unobserved."""
+        rows = bits.unpack(self.alleles[haplotypes], self.num_sites).astype(np.int8)
+        if self.unobserved is not None:
+            rows[bits.unpack(self.unobserved[haplotypes], self.num_sites)] = -1
+        return rows.T
+
+    def take_sites(self, keep: Array) -> "Haplotypes":
+        """The sites `keep` (indices or truth values). The called bases stay as they are."""
+        return replace(
+            self,
+            positions=self.positions[keep],
+            alleles=bits.take_sites(self.alleles, self.num_sites, keep),
+            missing=None if self.missing is None else bits.take_sites(self.missing, self.num_sites, keep),
+            labels={name: values[keep] for name, values in self.labels.items()},
+        )

@@ -1,0 +1,1 @@
+"""XSMC: the exact continuous-time decoder."""
