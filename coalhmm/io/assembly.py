@@ -1,0 +1,160 @@
+"""From a stream of records to the haplotypes of each contig."""
+
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
+import numpy as np
+
+from coalhmm.data import bits
+from coalhmm.data.arrays import Array, Bools, Ints, Words
+from coalhmm.data.haplotypes import Haplotypes, Samples
+from coalhmm.data.mask import Mask
+from coalhmm.errors import InputError
+from coalhmm.io.records import Collector, Record, Runs, Sites
+from coalhmm.io.request import Reading, Request
+from coalhmm.io.text import listing
+
+_BITS_TURNED = 1 << 20  # few enough to stay in cache
+_LABELS = ("id", "ref", "alt")
+
+
+def assemble(
+    source: object, records: Iterator[Record], names: Sequence[str], request: Request, listed_samples: int
+) -> Reading:
+    """Read `records`, whose calls are those of the samples `names`."""
+    if not names:
+        raise InputError(f"{source} has no samples. It needs a genotype column for each.")
+    found = Collector(source, len(names), request)
+    found.collect(records)
+    if not found.sites:
+        if request.region and found.contigs and not request.region.spelled_in(found.contigs):
+            request.counts[f"contigs {listing(found.contigs)}"] += 1
+        return Reading(contigs=[])
+    diploid = found.diploid | (~found.haploid & found.diploid.any())
+    samples = Samples(tuple(names), 1 + (diploid & (not request.inbred)).astype(np.int64))
+    sites = _joined(found.sites, len(names))
+    kept = np.flatnonzero(_unrepeated(sites, request))
+    covered, uncalled = (_by_contig(runs, len(found.contigs)) for runs in (found.covered, found.uncalled))
+    edges = np.searchsorted(sites.contig[kept], np.arange(len(found.contigs) + 1)).tolist()
+    contigs, evidence = [], []
+    for name, (low, high), seen, unseen in zip(
+        found.contigs, pairwise(edges), covered, uncalled, strict=True
+    ):
+        if low == high:
+            request.counts["empty_contigs"] += seen is not None
+            continue
+        assert seen is not None
+        rows = kept[low:high]
+        start, end = float(seen.start[0]), float(seen.end.max())
+        called = Mask.of(seen.start, seen.end) if found.lists_all_bases else _stretch(start, end)
+        masks = _masks(unseen)
+        missing = _turn(sites.first_missing, sites.second_missing, rows, samples)
+        contigs.append(
+            Haplotypes(
+                contig=name,
+                samples=samples,
+                positions=sites.position[rows],
+                alleles=_turn(sites.first, sites.second, rows, samples, or_none=False),
+                missing=missing,
+                start=start,
+                end=end,
+                called=called - masks.pop(-1) if -1 in masks else called,
+                uncalled=masks,
+                unphased=_first_unphased(sites, rows, samples),
+                labels={label: getattr(sites, label)[rows] for label in _LABELS},
+            )
+        )
+        evidence.append(np.column_stack([seen.start, seen.end]))
+    return Reading(
+        contigs=contigs, records=None if found.lists_all_bases else evidence, listed_samples=listed_samples
+    )
+
+
+def _stretch(start: float, end: float) -> Mask:
+    return Mask(np.array([start]), np.array([end]))
+
+
+def _joined(batches: list[Sites], num_samples: int) -> Sites:
+    """One `Sites` from many, which are given up field by field to keep the peak of memory low."""
+    sizes = [len(batch.position) for batch in batches]
+    fields = list(zip(*batches, strict=True))
+    batches.clear()
+
+    def join(parts: Sequence[Array | None]) -> Array | None:
+        if all(part is None for part in parts):
+            return None
+        zeros = np.zeros((max(sizes), -(-num_samples // 8)), np.uint8)
+        return np.concatenate(
+            [zeros[:n] if part is None else part for n, part in zip(sizes, parts, strict=True)]
+        )
+
+    return Sites._make(join(fields.pop(0)) for _ in Sites._fields)
+
+
+def _unrepeated(sites: Sites, request: Request) -> Bools:
+    """Of SNPs at one position, keep the one that varies; none if several do in different ways."""
+    fresh = np.ones(len(sites.position) + 1, bool)
+    fresh[1:-1] = (np.diff(sites.position) != 0) | (np.diff(sites.contig) != 0)
+    keep = fresh[:-1] & fresh[1:]
+    planes = [plane for plane in (sites.first, sites.second) if plane is not None]
+    starts, lasts = np.flatnonzero(fresh[:-1] & ~keep), np.flatnonzero(fresh[1:] & ~keep)
+    for start, last in zip(starts, lasts, strict=True):
+        patterns = {
+            b"".join(plane[row].tobytes() for plane in planes): row for row in range(last, start - 1, -1)
+        }
+        varying = [row for pattern, row in patterns.items() if any(pattern)]
+        if len(varying) < 2:
+            keep[varying[0] if varying else start] = True
+    request.counts["repeated"] += int((~keep).sum())
+    return keep
+
+
+def _by_contig(batches: list[Runs], num_contigs: int) -> Iterator[Runs | None]:
+    joined = Runs._make(map(np.concatenate, zip(*batches, strict=True))) if batches else None
+    if joined is None or not len(joined.contig):
+        yield from [None] * num_contigs
+        return
+    order = np.lexsort((joined.sample, joined.contig))
+    columns = [column[order] for column in joined]
+    for low, high in pairwise(np.searchsorted(columns[0], np.arange(num_contigs + 1)).tolist()):
+        yield Runs._make(column[low:high] for column in columns) if high > low else None
+
+
+def _masks(runs: Runs | None) -> dict[int, Mask]:
+    if runs is None:
+        return {}
+    samples, starts = np.unique(runs.sample, return_index=True)
+    spans = pairwise([*starts, len(runs.sample)])
+    return {int(i): Mask.of(runs.start[a:b], runs.end[a:b]) for i, (a, b) in zip(samples, spans, strict=True)}
+
+
+def _turn(
+    first: Array | None, second: Array | None, rows: Ints, samples: Samples, or_none: bool = True
+) -> Words:
+    """Turn a row of bits for each site into a row of bits for each haplotype."""
+    if or_none and first is None and second is None:
+        return None  # type: ignore[return-value]
+    count = len(samples.names)
+    turned = np.zeros((count, 2, -(-len(rows) // bits.WORD) * 8), np.uint8)
+    step = max(bits.WORD, _BITS_TURNED // count // 8 * 8)
+    for copy, plane in enumerate((first, second)):
+        for start in range(0, len(rows) if plane is not None else 0, step):
+            assert plane is not None
+            flags = np.unpackbits(plane[rows[start : start + step]], axis=1, count=count)
+            packed = np.packbits(np.ascontiguousarray(flags.T), axis=1, bitorder="little")
+            turned[:, copy, start // 8 : start // 8 + packed.shape[1]] = packed
+    words = turned.reshape(2 * count, -1).view(np.uint64)
+    if len(samples.owner) < 2 * count:
+        words = words[(np.arange(2) < samples.ploidy[:, None]).ravel()]
+    return None if or_none and not words.any() else words  # type: ignore[return-value]
+
+
+def _first_unphased(sites: Sites, rows: Ints, samples: Samples) -> dict[int, int]:
+    if sites.unphased is None:
+        return {}
+    so_far = np.bitwise_or.accumulate(sites.unphased[rows])
+    changes = np.flatnonzero(np.append(True, (so_far[1:] != so_far[:-1]).any(axis=1)))
+    flags = np.unpackbits(so_far[changes], axis=1, count=len(samples.names))
+    who = np.flatnonzero(flags[-1])
+    where = sites.position[rows[changes[flags[:, who].argmax(axis=0)]]]
+    return dict(zip(who.tolist(), where.tolist(), strict=True))

@@ -1,0 +1,61 @@
+"""Contig names, which files spell in different ways, and regions."""
+
+import re
+from collections.abc import Iterable
+from typing import NamedTuple, Self, TypeVar
+
+from coalhmm.errors import InputError
+from coalhmm.io.text import Table
+
+Value = TypeVar("Value")
+UNNAMED = "1"  # what the only contig of a tree sequence is called
+
+
+def canonical(name: str) -> str:
+    """One spelling for `chr2`, `Chr02` and `2`."""
+    bare = re.sub(r"^(CHROMOSOME|CHROM|CHR)?_?0*(?=.)", "", name.upper())
+    return "MT" if bare == "M" else bare
+
+
+def rows_by_contig(table: Table, column: int) -> dict[str, Table]:
+    """The rows of each contig, under its canonical name."""
+    names = table.text(column)
+    spelling = {name: canonical(name) for name in set(names)}
+    rows: dict[str, list[int]] = {}
+    for row, name in enumerate(names):
+        rows.setdefault(spelling[name], []).append(row)
+    return {name: table if len(rows) == 1 else table.take(own) for name, own in rows.items()}
+
+
+def look_up(by_contig: dict[str, Value], contig: str, *, named: bool = True) -> Value | None:
+    """A contig's entry. An input that does not name its contig takes the only entry."""
+    if not named and len(by_contig) == 1:
+        return next(iter(by_contig.values()))
+    name = canonical(contig)
+    if name == "X" and name not in by_contig and "24" not in by_contig:
+        name = "23"  # as PLINK and Eagle number the human X
+    return by_contig.get(name)
+
+
+class Region(NamedTuple):
+    """Positions from `start` up to but not including `end`."""
+
+    contig: str
+    start: float = 0
+    end: float = float("inf")
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        """From `chr2`, `chr2:1,000-2,000` (both ends included) or `chr2:1000-`."""
+        contig, colon, span = text.strip().rpartition(":")
+        if not colon:
+            return cls(span)
+        match = re.fullmatch(r"(\d{1,15})-(\d{0,15})", re.sub(r"[,_ ]", "", span))
+        if not (match and contig) or (match[2] and int(match[2]) < int(match[1])):
+            raise InputError(f"A region is CONTIG or CONTIG:FIRST-LAST with FIRST <= LAST, got {text!r}.")
+        return cls(contig, int(match[1]), int(match[2]) + 1 if match[2] else float("inf"))
+
+    def spelled_in(self, contigs: Iterable[str]) -> str | None:
+        """The region's contig as a file spells it."""
+        wanted = canonical(self.contig)
+        return next((name for name in contigs if canonical(name) == wanted), None)

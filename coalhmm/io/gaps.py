@@ -1,0 +1,81 @@
+"""Where a file that lists only variants was sequenced.
+
+Variants keep coming wherever bases are called, even where one individual is homozygous: the other
+samples, and the reference, still differ. A stretch without any record that is far longer than the
+usual spacing was therefore not called. The fewer the haplotypes, the longer a true silence can be.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from coalhmm.data.arrays import Array
+from coalhmm.data.haplotypes import Haplotypes
+from coalhmm.data.mask import Mask
+from coalhmm.data.rates import RateMap
+from coalhmm.io.masks import Masks
+from coalhmm.io.request import Reading
+
+SHORTEST_GAP = 10_000
+_MANY_SAMPLES = 5
+_REGION_EDGE = 20  # spacings from the last record to the edge of a region
+
+
+def _spacing(records: Sequence[Array]) -> float:
+    """The mean distance between records, with the longest twentieth cut short."""
+    between = np.concatenate([runs[1:, 0] - runs[:-1, 1] + 1 for runs in records]).clip(1)
+    if not between.size:
+        return float("inf")
+    return float(np.minimum(between, np.quantile(between, 0.95, method="lower")).mean())
+
+
+def _spacings_in_a_gap(reading: Reading) -> int:
+    if reading.listed_samples >= _MANY_SAMPLES:
+        return 150
+    data = max(reading.contigs, key=lambda data: data.num_sites)
+    copies, observed = data.allele_counts
+    has_outgroup = ((copies == 0) | (copies == observed)).mean() > 0.05
+    return 250 if has_outgroup or reading.listed_samples > 1 else 500
+
+
+def _reach(wanted: Mask, data: Haplotypes, furthest: float) -> tuple[float, float]:
+    """The span, stretched to each end of `wanted` that is not suspiciously far from the records."""
+    if not wanted.starts.size or not np.isfinite(wanted.starts[0]):
+        return data.start, data.end
+    first, last = wanted.starts[0], wanted.ends[-1] if np.isfinite(wanted.ends[-1]) else data.end
+    before, after = (wanted & Mask.of(first, data.start)).length, (wanted & Mask.of(data.end, last)).length
+    return first if 0 < before <= furthest else data.start, last if 0 < after <= furthest else data.end
+
+
+def find_gaps(
+    reading: Reading, masks: Masks, *, search: bool
+) -> tuple[list[Haplotypes], list[tuple[str, Mask]]]:
+    """Each contig with its span settled and its gaps uncalled, and those gaps by contig."""
+    if reading.records is None or not reading.contigs:
+        return list(reading.contigs), []
+    spacing = _spacing(reading.records)
+    longest = max(SHORTEST_GAP, _spacings_in_a_gap(reading) * spacing) if search else np.inf
+    # With few samples a long silence may be real, so a keep-mask has the last word.
+    trusted = masks.keep is not None and reading.listed_samples < _MANY_SAMPLES
+    furthest = longest if masks.keep else _REGION_EDGE * spacing
+    if search and not np.isfinite(spacing):
+        furthest = SHORTEST_GAP
+    contigs, found = [], []
+    for data, runs in zip(reading.contigs, reading.records, strict=True):
+        wanted = masks.wanted(data, reading.named)
+        if wanted is not None:
+            start, end = _reach(wanted, data, furthest)
+            flanks = Mask.of([start, data.end], [data.start, end])
+            data = replace(data, start=float(start), end=float(end), called=data.called | flanks)
+        if not trusted and data.end - data.start > longest:
+            left, right = np.maximum.accumulate(runs[:-1, 1]), runs[1:, 0]
+            silent = right - left
+            if masks.keep and wanted is not None:
+                silent = RateMap.flat(1).within(wanted, right) - RateMap.flat(1).within(wanted, left)
+            if (silent > longest).any():
+                gaps = Mask.of(left[silent > longest], right[silent > longest])
+                data = replace(data, called=data.called - gaps)
+                found.append((data.contig, gaps))
+        contigs.append(data)
+    return contigs, found

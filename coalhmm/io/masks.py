@@ -1,0 +1,144 @@
+"""BED files, and the bases that count as called once masks, the region and gaps are taken out."""
+
+import logging
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from coalhmm.data.arrays import Array, Ints
+from coalhmm.data.haplotypes import Haplotypes
+from coalhmm.data.mask import Mask
+from coalhmm.errors import InputError
+from coalhmm.io.contigs import Region, look_up, rows_by_contig
+from coalhmm.io.samples import read_sample_table
+from coalhmm.io.text import PathLike, Table, listing, read_table
+
+log = logging.getLogger(__name__)
+MaskSource = PathLike | Iterable[PathLike] | Mask
+SampleMasks = PathLike | Mapping[str, MaskSource]
+
+
+def bed_intervals(table: Table) -> tuple[Ints, Ints]:
+    starts, ends = table.whole_numbers(1, "a start"), table.whole_numbers(2, "an end")
+    table.refuse((starts < 0) | (ends < starts), "a BED interval needs 0 <= start <= end")
+    return starts, ends
+
+
+def read_bed(path: PathLike) -> Table:
+    """The rows of a BED file, less its `track` and `browser` lines."""
+    table = read_table(path, "BED intervals", may_be_empty=True)
+    if (table.find(r"(chrom_?)?start") or 1) != 1 or (table.find(r"(chrom_?)?end") or 2) != 2:
+        raise InputError(f"{path}: the columns must be contig, start, end, found {listing(table.header)}.")
+    return table.take(i for i, row in enumerate(table.rows) if not row.startswith(("track\t", "browser\t")))
+
+
+@dataclass(frozen=True)
+class Bed:
+    """The union of some BED files, or one `Mask` in the input's own coordinates for every contig."""
+
+    name: str
+    by_contig: dict[str, Mask] = field(default_factory=dict)
+    everywhere: Mask | None = None
+
+    @classmethod
+    def read(cls, source: MaskSource) -> "Bed":
+        if isinstance(source, Mask):
+            return cls("the mask", everywhere=source)
+        paths = [source] if isinstance(source, str | Path) else list(source)
+        by_contig: dict[str, Mask] = {}
+        for path in paths:
+            for contig, table in rows_by_contig(read_bed(path), 0).items():
+                mask = Mask.of(*bed_intervals(table))
+                by_contig[contig] = mask | by_contig[contig] if contig in by_contig else mask
+        return cls(listing(paths), by_contig)
+
+    def on(self, data: Haplotypes, named: bool) -> Mask | None:
+        mask = look_up(self.by_contig, data.contig, named=named)
+        return self.everywhere if mask is None else mask.shifted(data.origin)
+
+    def check(self, contigs: Sequence[Haplotypes], named: bool, *, keep: bool) -> None:
+        """Refuse a mask of other contigs. An exclude-mask may well have nothing on some, or be empty."""
+        if keep and not self.everywhere and not any(mask.length for mask in self.by_contig.values()):
+            raise InputError(f"The keep-mask {self.name} is empty, so it would keep nothing.")
+        if not self.by_contig or any(self.on(data, named) for data in contigs):
+            return
+        message = (
+            f"The mask {self.name} is for contig {listing(self.by_contig)}, but the input has "
+            f"{listing(data.contig for data in contigs)}."
+        )
+        numbered = all(data.contig.lower().removeprefix("chr").isalnum() for data in contigs)
+        if keep or len(self.by_contig) == 1 or not (named and numbered and "1" in self.by_contig):
+            raise InputError(f"{message} Give the mask of the same contigs.")
+        log.warning("%s It excludes nothing.", message)
+
+
+def _sample_beds(source: SampleMasks | None, names: Sequence[str]) -> dict[int, Bed]:
+    if source is None:
+        return {}
+    if not isinstance(source, Mapping):
+        table, column = read_sample_table(source, names)
+        files: dict[str, Any] = {}
+        for name, file in zip(table.text(column), table.text(column + 1), strict=True):
+            files.setdefault(name, []).append(Path(source).parent / file)
+        source = files
+    index = {name: i for i, name in enumerate(names)}
+    if unknown := [name for name in source if name not in index]:
+        raise InputError(f"There is a mask for the unknown or unchosen sample {listing(unknown)}.")
+    return {index[name]: Bed.read(files) for name, files in source.items()}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Masks:
+    """All that the user said about which bases to use."""
+
+    region: Region | None
+    keep: Bed | None
+    exclude: Bed | None
+    sample_keep: SampleMasks | None
+    sample_exclude: SampleMasks | None
+
+    def wanted(self, data: Haplotypes, named: bool) -> Mask | None:
+        """The keep-mask within the region; None if there is neither."""
+        mask = (self.keep.on(data, named) or Mask.of([], [])) if self.keep else None
+        if self.region is None:
+            return mask
+        stretch = Mask.of(self.region.start, self.region.end)
+        return stretch if mask is None else mask & stretch
+
+    def apply(self, contigs: Sequence[Haplotypes], named: bool) -> list[Haplotypes]:
+        """Cut each contig down to what is wanted. One that keeps no called base is left out."""
+        names = contigs[0].samples.names
+        keeps, excludes = _sample_beds(self.sample_keep, names), _sample_beds(self.sample_exclude, names)
+        for keep, beds in ((True, [self.keep, *keeps.values()]), (False, [self.exclude, *excludes.values()])):
+            for bed in filter(None, beds):
+                bed.check(contigs, named, keep=keep)
+        kept = []
+        for data in contigs:
+            called, wanted = data.called, self.wanted(data, named)
+            if wanted is not None:
+                called &= wanted
+            if not called.starts.size:
+                continue
+            if wanted is not None:
+                data = replace(data, start=float(called.starts[0]), end=float(called.ends[-1]))
+            if self.exclude and (excluded := self.exclude.on(data, named)):
+                called -= excluded
+            hidden = [(i, ~(bed.on(data, named) or Mask.of([], []))) for i, bed in keeps.items()]
+            hidden += [(i, mask) for i, bed in excludes.items() if (mask := bed.on(data, named))]
+            if called is not data.called or hidden:
+                data = _restricted(data, called, hidden)
+            if called.starts.size:
+                kept.append(data)
+        return kept
+
+
+def _restricted(data: Haplotypes, called: Mask, hidden: list[tuple[int, Mask]]) -> Haplotypes:
+    uncalled = dict(data.uncalled)
+    for individual, mask in hidden:
+        uncalled[individual] = mask | uncalled[individual] if individual in uncalled else mask
+    uncalled = {i: own for i, mask in uncalled.items() if (own := mask & called).starts.size}
+    inside: Array = called.contains(data.positions)
+    return replace(data if inside.all() else data.take_sites(inside), called=called, uncalled=uncalled)

@@ -1,0 +1,217 @@
+"""The rules that turn the records of any genotype format into biallelic sites, a batch at a time."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+
+from coalhmm.data.arrays import Array, Bools, Ints
+from coalhmm.errors import InputError
+from coalhmm.io.contigs import canonical
+from coalhmm.io.request import Request
+
+# Contig, position, last position covered, ID, REF, ALTs, and calls. The calls are C-ordered int16 of
+# shape (samples, 3): two allele numbers (or MISSING, or ABSENT for a haploid's second), then 1 if phased.
+Record = tuple[str, float, float, str | None, str, Sequence[str], Array]
+MISSING, ABSENT = -1, -2
+_SNP, _MANY_ALLELES, _REFERENCE, _OTHER = range(4)
+_ANY_OTHER_ALLELE = {"<NON_REF>", "<*>", "<X>", "."}
+_CALLS_PER_BATCH = 1 << 19
+
+
+class Sites(NamedTuple):
+    """SNPs. The last five fields hold a bit for each sample, and are None where all would be zero."""
+
+    contig: Ints
+    position: Array
+    id: Array
+    ref: Array
+    alt: Array
+    first: Array | None
+    second: Array | None
+    first_missing: Array | None
+    second_missing: Array | None
+    unphased: Array | None
+
+
+class Runs(NamedTuple):
+    """Half-open stretches, each of one sample or of none (-1)."""
+
+    contig: Ints
+    sample: Ints
+    start: Array
+    end: Array
+
+
+def _is_base(allele: str) -> bool:
+    return len(allele) == 1 and allele not in "*.-"
+
+
+@lru_cache(maxsize=4096)
+def _kind(ref: str, *alts: str) -> int:
+    if _ANY_OTHER_ALLELE.issuperset(alts):
+        return _REFERENCE
+    if not (_is_base(ref) and any(map(_is_base, alts))):
+        return _OTHER
+    return _SNP if len(alts) == 1 else _MANY_ALLELES
+
+
+def _packed(flags: Array) -> Array | None:
+    return np.packbits(flags, axis=1) if flags.any() else None
+
+
+def _runs(contig: Ints, sample: Ints, start: Array, end: Array) -> Runs:
+    """Join stretches that follow one another without a break."""
+    fresh = np.ones(len(start) + 1, bool)
+    fresh[1:-1] = (start[1:] != end[:-1]) | (contig[1:] != contig[:-1]) | (sample[1:] != sample[:-1])
+    return Runs(contig[fresh[:-1]], sample[fresh[:-1]], start[fresh[:-1]], end[fresh[1:]])
+
+
+class Collector:
+    """Applies the rules to sorted records, and keeps what is left at one bit per allele."""
+
+    def __init__(self, source: object, num_samples: int, request: Request) -> None:
+        self.source, self.request = source, request
+        self.counts: Counter[str] = request.counts
+        self.contigs: dict[str, int] = {}
+        self.sites: list[Sites] = []
+        self.covered: list[Runs] = []  # by records at which some sample was called
+        self.uncalled: list[Runs] = []
+        self.diploid, self.haploid = np.zeros((2, num_samples), bool)
+        self._last = (-1, 0.0, 0.0)  # contig, position and end of the latest record
+        self._records = self._touching = 0
+
+    @property
+    def lists_all_bases(self) -> bool:
+        """Whether this is an all-sites VCF or a gVCF, where most records begin as the last one ends."""
+        return 2 * self._touching > self._records
+
+    def collect(self, records: Iterator[Record]) -> None:
+        size = min(max(_CALLS_PER_BATCH // len(self.diploid), 16), 2048)
+        while batch := list(islice(records, size)):
+            self._add(*zip(*batch, strict=True))
+            if self.request.progress:
+                self.request.progress(len(batch))
+
+    def _locate(self, names: Sequence[str], position: Array, end: Array) -> tuple[Ints, Bools]:
+        """Check the order; return each record's contig and whether it is in the region."""
+        number = {name: self.contigs.setdefault(name, len(self.contigs)) for name in dict.fromkeys(names)}
+        contig = np.fromiter(map(number.__getitem__, names), np.int64, len(names))
+        step = np.diff(contig, prepend=self._last[0])
+        backwards = (step < 0) | ((step == 0) & (np.diff(position, prepend=self._last[1]) < 0))
+        if backwards.any():
+            at = int(backwards.argmax())
+            raise InputError(
+                f"{self.source} is not sorted: {names[at]}:{position[at]} comes after a later record. "
+                "Sort it by contig and position, for instance with bcftools sort."
+            )
+        if position.min() < 0:
+            raise InputError(f"{self.source} has a negative position, {position.min()}.")
+        touching = (step == 0) & (position == np.append(self._last[2], end[:-1]))
+        self._last = contig[-1], position[-1], end[-1]
+        inside = np.ones(len(names), bool)
+        if region := self.request.region:
+            wanted = [i for name, i in number.items() if canonical(name) == canonical(region.contig)]
+            inside = np.isin(contig, wanted) & (end > region.start) & (position < region.end)
+        self._records += int(inside.sum())
+        self._touching += int((touching & inside).sum())
+        return contig, inside
+
+    def _add(
+        self,
+        names: Sequence[str],
+        positions: Sequence[float],
+        lasts: Sequence[float],
+        ids: Sequence[str | None],
+        refs: Sequence[str],
+        alts: Sequence[Sequence[str]],
+        calls: Sequence[Array],
+    ) -> None:
+        position, end = np.array(positions), np.array(lasts) + 1
+        contig, inside = self._locate(names, position, end)
+        if not inside.any():
+            return
+        kind = np.array([_kind(ref, *own) for ref, own in zip(refs, alts, strict=True)])
+        kind[~inside] = -1
+        joined = np.frombuffer(b"".join(calls), np.int16).reshape(len(calls), -1, 3)  # type: ignore[arg-type]
+        planes = np.ascontiguousarray(joined.transpose(2, 0, 1))
+        alleles, phased = planes[:2], planes[2] != 0
+        if not inside.all():
+            alleles[:, ~inside] = MISSING
+        self._note_ploidy(alleles)
+        alt = [own[0] if own else "." for own in alts]
+        for row in np.flatnonzero((kind == _MANY_ALLELES) | ((kind == _SNP) & (alleles.max((0, 2)) > 1))):
+            if alleles[:, row].max() > len(alts[row]):
+                raise InputError(f"{self.source}: a call at {names[row]}:{position[row]} has no such allele.")
+            alt[row] = self._reduce(alleles[:, row], alts[row])
+            kind[row] = _SNP if alt[row] else _MANY_ALLELES
+        if self.lists_all_bases:
+            kind[(kind == _SNP) & (alleles.max((0, 2)) < 1)] = _REFERENCE
+        self.counts["multiallelic"] += int((kind == _MANY_ALLELES).sum())
+        self.counts["reference"] += int((kind == _REFERENCE).sum())
+        self.counts["not_snp"] += int((kind == _OTHER).sum())
+        first, second = alleles
+        if alleles.min() < 0:  # of `./1`, nobody knows which haplotype was seen
+            alleles[:, ~phased & ((first == MISSING) | (second == MISSING))] = MISSING
+        if self.request.inbred:
+            mixed = (first != second) & (first >= 0) & (second >= 0)
+            self.counts["residual_heterozygotes"] += int(mixed[kind == _SNP].sum())
+            first[:] = np.where(mixed, MISSING, np.maximum(first, second))
+            second[:] = ABSENT
+        keep = self._note_coverage(contig, position, end, kind, alleles) & (kind == _SNP)
+        rows = slice(None) if keep.all() else keep
+        first, second = first[rows], second[rows]
+        self.sites.append(
+            Sites(
+                contig[rows],
+                position[rows],
+                np.array([name or "." for name in ids], np.dtypes.StringDType())[rows],
+                np.array(refs, "U1")[rows],
+                np.array(alt, "U1")[rows],
+                _packed(first > 0),
+                _packed(second > 0),
+                _packed(first < 0),
+                _packed(second < 0),
+                _packed(~phased[rows] & (first != second) & (second >= 0)),
+            )
+        )
+
+    def _note_ploidy(self, alleles: Array) -> None:
+        first, second = alleles
+        if second.min() >= 0:
+            self.diploid[:] = True
+            return
+        self.diploid |= ((second >= 0) | ((second == MISSING) & (first >= 0))).any(axis=0)
+        self.haploid |= ((second == ABSENT) & (first >= 0)).any(axis=0)
+
+    def _reduce(self, alleles: Array, alts: Sequence[str]) -> str:
+        """Recode a site's calls to its one carried ALT base, and return that; "" if there are several."""
+        bases = [number for number, allele in enumerate(alts, 1) if _is_base(allele)]
+        carried = [number for number in bases if (alleles == number).any()]
+        if len(carried) > 1:
+            return ""
+        chosen = (carried or bases)[0]
+        other = (alleles > 0) & (alleles != chosen)
+        self.counts["other_allele_calls"] += int(other.sum())
+        alleles[other] = MISSING
+        alleles[alleles > 0] = 1
+        return alts[chosen - 1]
+
+    def _note_coverage(self, contig: Ints, position: Array, end: Array, kind: Ints, alleles: Array) -> Bools:
+        """Note which bases the records cover, and for whom; return which records count as called."""
+        states_bases = (kind == _REFERENCE) | ((kind >= 0) & self.lists_all_bases)
+        called = kind >= 0
+        if states_bases.any():
+            unseen = (alleles == MISSING).any(axis=0) & states_bases[:, None]
+            called &= ~(states_bases & (alleles < 0).all(axis=(0, 2)))
+            sample, row = np.nonzero((unseen & called[:, None]).T)
+            self.uncalled.append(_runs(contig[row], sample, position[row], end[row]))
+            row = np.flatnonzero(states_bases & ~called)
+            self.uncalled.append(_runs(contig[row], np.full(len(row), -1), position[row], end[row]))
+        if not self.lists_all_bases:  # a long deletion is no sign that the bases under it were called
+            end = np.where(kind == _REFERENCE, end, position + 1)
+        self.covered.append(_runs(contig[called], np.full(called.sum(), -1), position[called], end[called]))
+        return called

@@ -1,0 +1,91 @@
+"""Tree sequences: objects, `.trees` and `.tsz`."""
+
+import logging
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import tskit
+
+from coalhmm.data.arrays import Array
+from coalhmm.data.mask import Mask
+from coalhmm.errors import InputError
+from coalhmm.io.assembly import assemble
+from coalhmm.io.contigs import UNNAMED
+from coalhmm.io.records import ABSENT, Record
+from coalhmm.io.request import Reading, Request
+from coalhmm.io.samples import choose_samples
+
+log = logging.getLogger(__name__)
+
+
+def read(path: Path, request: Request) -> Reading:
+    try:
+        if path.suffix.lower() == ".tsz":
+            import tszip
+
+            trees = tszip.decompress(path)
+        else:
+            trees = tskit.load(path)
+    except Exception as error:  # tskit, kastore, tszip and zarr each have their own
+        raise InputError(f"{path} is not a whole tree sequence ({error}).") from error
+    return convert(trees, request, str(path))
+
+
+def convert(trees: tskit.TreeSequence, request: Request, source: str = "the tree sequence") -> Reading:
+    """Samples are named as `write_vcf` names them. Stretches without edges are uncalled."""
+    try:
+        model = trees.map_to_vcf_model()
+    except ValueError as error:
+        raise InputError(f"{source}: {error}") from error
+    listed = [str(name) for name in model.individuals_name]
+    chosen = choose_samples(request.samples, listed, source)
+    names, nodes = [listed[i] for i in chosen], model.individuals_nodes[chosen]
+    if (nodes[:, 2:] >= 0).any():
+        raise InputError(f"{source} has individuals of ploidy {nodes.shape[1]}; the limit is 2.")
+    if trees.nodes_time[nodes[nodes >= 0]].any():
+        log.warning("%s has ancient samples; every sample is decoded as if from the present.", source)
+    contig = request.region.contig if request.region else UNNAMED
+    reading = assemble(source, _records(trees, nodes[:, :2], contig), names, request, len(listed))
+    called = (
+        Mask.of(trees.edges_left, trees.edges_right) if trees.num_edges else Mask.of(0, trees.sequence_length)
+    )
+    whole = {
+        "start": float(called.starts[0]),
+        "end": float(called.ends[-1]),
+        "called": called,
+        "uncalled": {},
+    }
+    labels = [_population_name(population) for population in trees.populations()]
+    home = trees.nodes_population[nodes[:, 0]].tolist()
+    contigs = [replace(data, origin=0, ancestral=True, **whole) for data in reading.contigs]  # type: ignore[arg-type]
+    return Reading(
+        contigs=[
+            data if inside.all() else data.take_sites(inside)
+            for data in contigs
+            for inside in [called.contains(data.positions)]
+        ],
+        named=False,
+        populations={name: labels[i] for name, i in zip(names, home, strict=True) if i >= 0},
+    )
+
+
+def _population_name(population: tskit.Population) -> str:
+    known = population.metadata if isinstance(population.metadata, dict) else {}
+    return str(known.get("name", known.get("id", f"pop_{population.id}")))
+
+
+def _records(trees: tskit.TreeSequence, nodes: Array, contig: str) -> Iterator[Record]:
+    at = trees.sites_position
+    positions = (at if (at % 1).any() else at.astype(np.int64)).tolist()
+    slots = np.flatnonzero(np.pad(nodes >= 0, ((0, 0), (0, 3 - nodes.shape[1]))))
+    blank = np.tile(np.array([ABSENT, ABSENT, 1], np.int16), len(nodes))
+    for position, variant in zip(
+        positions, trees.variants(samples=nodes[nodes >= 0], copy=False), strict=True
+    ):
+        calls = blank.copy()
+        calls[slots] = variant.genotypes
+        # Every mutation counts as a SNP, whatever the simulator calls its alleles.
+        ref, *alts = (a if len(a) == 1 and a.isalnum() else "N" for a in variant.alleles if a is not None)
+        yield contig, position, position, None, ref, alts or ["N"], calls

@@ -1,0 +1,155 @@
+"""VCF and BCF, through cyvcf2."""
+
+import re
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import cyvcf2
+import numpy as np
+
+from coalhmm.data.arrays import Array, Ints
+from coalhmm.errors import InputError
+from coalhmm.io.assembly import assemble
+from coalhmm.io.records import ABSENT, Record
+from coalhmm.io.request import Reading, Request
+from coalhmm.io.samples import choose_samples, require_distinct
+from coalhmm.io.text import bare_suffix, open_text
+
+_BGZF_END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
+_CALL = re.compile(r"[|/]?(\d{1,4}|\.)([|/](\d{1,4}|\.))*(:.*)?")
+_LAST_POSITION = 2**31 - 1
+
+
+def read(path: Path, request: Request) -> Reading:
+    file = _open(path)
+    try:
+        listed = file.samples
+        names = [listed[i] for i in choose_samples(request.samples, listed, path)]
+        if 0 < len(names) < len(listed) and not re.search(r"[,^]|^-$", "".join(names)):
+            file.set_samples(names)  # htslib then skips the other columns; it cannot quote names
+        columns = None if names == file.samples else choose_samples(names, file.samples, path)
+        return assemble(path, _records(path, file, columns, request), names, request, len(listed))
+    finally:
+        file.close()
+
+
+def _open(path: Path) -> Any:
+    with path.open("rb") as raw:
+        start = raw.read(16)
+        raw.seek(max(0, path.stat().st_size - len(_BGZF_END)))
+        if start[:4] + start[12:14] == _BGZF_END[:4] + b"BC" and raw.read() != _BGZF_END:
+            raise InputError(f"{path} is truncated: bgzip's end-of-file mark is missing. Copy it again.")
+    cyvcf2.cyvcf2.set_htslib_log_level(0)
+    try:
+        return cyvcf2.VCF(str(path.resolve()), lazy=True)
+    except Exception:  # cyvcf2 raises nothing more specific, and gives no reason
+        if bare_suffix(path) != ".bcf":
+            with open_text(path) as text:
+                header = next((line for line in text if not line.startswith("##")), "")
+            require_distinct(header.rstrip("\n").split("\t")[9:], path)
+        raise InputError(
+            f"{path} has no valid VCF header. It must begin with ##fileformat=VCF (no byte-order mark), "
+            "and end with a tab-separated #CHROM line."
+        ) from None
+
+
+def _variants(path: Path, file: Any, request: Request) -> Iterator[Any]:
+    """The records; with an index that is not stale, only those of the region."""
+    region, indexes = request.region, [Path(f"{path.resolve()}.{kind}") for kind in ("tbi", "csi")]
+    fresh = [i for i in indexes if i.exists() and i.stat().st_mtime >= path.stat().st_mtime - 60]
+    if region and fresh and (contig := region.spelled_in(file.seqnames)) and ":" not in contig:
+        with warnings.catch_warnings(action="ignore"):  # an empty region is reported by the caller
+            yield from file(f"{contig}:{max(1, region.start)}-{min(region.end, _LAST_POSITION)}")
+    else:
+        yield from file
+
+
+def _checked_openings(path: Path) -> Iterator[str]:
+    """Each contig of a text VCF, once its first record is seen to be sound.
+
+    If that record is faulty and the header lacks its contig, cyvcf2 hands it over half-parsed, and
+    touching it crashes the interpreter.
+    """
+    with open_text(path) as text:
+        prefix, width = "#", 0
+        for number, line in enumerate(text, 1):
+            if line.startswith("#CHROM"):
+                width = len(line.split("\t"))
+            if line.startswith(prefix) or line == "\n":
+                continue
+            cells = line.rstrip("\n").split("\t")
+            if not (
+                len(cells) == width
+                and re.fullmatch(r"\d{1,10}", cells[1])
+                and (cells[8].split(":")[0] != "GT" or all(map(_CALL.fullmatch, cells[9:])))
+                and all(cell.count(":") <= cells[8].count(":") for cell in cells[9:])
+            ):
+                raise InputError(
+                    f"{path}, line {number}: not a VCF record of {width} columns: {line[:60]!r}."
+                )
+            prefix = cells[0] + "\t"
+            yield cells[0]
+
+
+def _records(path: Path, file: Any, columns: Ints | None, request: Request) -> Iterator[Record]:
+    declared = set(re.findall(r"^##contig=<(?:.*,)?ID=([^,>]+)", file.raw_header, re.MULTILINE))
+    openings = _checked_openings(path)
+    contig, position, phase_sets = None, 0, None
+    try:
+        for variant in _variants(path, file, request):
+            if contig != variant.CHROM:
+                if not variant.CHROM:  # a blank line
+                    continue
+                contig, phase_sets = variant.CHROM, None
+                if contig not in declared and contig in openings:
+                    declared.add(contig)
+            position, last = variant.POS, variant.end
+            if variant.start >= _LAST_POSITION or last < position - 1:
+                raise InputError(f"{path}: contig {contig} has a position beyond {_LAST_POSITION:,}.")
+            if variant.FILTER:
+                request.counts["failed_filter"] += 1
+                continue
+            try:
+                calls = variant.genotype.array()
+            except Exception:
+                request.counts["no_genotypes"] += 1
+                continue
+            if calls.shape[1] != 3:
+                calls = _as_diploid(calls, f"{path}: {contig}:{position}")
+            fields, alts = variant.FORMAT, variant.ALT
+            if len(fields) > 1 and ("PS" in fields or "PID" in fields):
+                phase_sets = _break_phase(
+                    calls, variant.format("PS" if "PS" in fields else "PID"), phase_sets
+                )
+            if last == position and (not alts or alts[0][0] == "<"):
+                last = int(variant.INFO.get("END", last))  # htslib ignores an END that the header lacks
+            calls = calls if columns is None else calls[columns]
+            yield contig, position, last, variant.ID, variant.REF, alts, calls  # type: ignore[misc]
+    except InputError:
+        raise
+    except Exception as error:
+        where = f"the record after {contig}:{position}" if contig else "its first record"
+        raise InputError(
+            f"{path} is truncated or malformed at {where}. Check it with bcftools view, or copy it again."
+        ) from error
+
+
+def _as_diploid(calls: Array, where: str) -> Array:
+    if (calls[:, 2:-1] >= 0).any():
+        raise InputError(f"{where} has a call of ploidy {calls.shape[1] - 1}; the limit is 2.")
+    second = calls[:, 1] if calls.shape[1] > 2 else np.full_like(calls[:, 0], ABSENT)
+    return np.column_stack([calls[:, 0], second, calls[:, -1]])
+
+
+def _break_phase(calls: Array, sets: Array, latest: Array | None) -> Array:
+    """Mark as unphased each heterozygote in another phase set than the sample's last; return the sets."""
+    if latest is None:
+        latest = np.full(len(calls), None)
+    for sample in np.flatnonzero((calls[:, 0] != calls[:, 1]) & (calls[:, :2].min(axis=1) >= 0)).tolist():
+        own = sets[sample].tobytes().rstrip(b"\0")
+        if latest[sample] not in (None, own):
+            calls[sample, 2] = 0
+        latest[sample] = own
+    return latest
