@@ -19,6 +19,7 @@ from coalhmm.io.request import Reading
 
 SHORTEST_GAP = 10_000
 _MANY_SAMPLES = 5
+_FOR_MANY, _FOR_FEW, _FOR_A_PAIR = 150, 250, 500  # spacings that make a gap, by the haplotypes compared
 _REGION_EDGE = 20  # spacings from the last record to the edge of a region
 
 
@@ -32,11 +33,11 @@ def _spacing(records: Sequence[Array]) -> float:
 
 def _spacings_in_a_gap(reading: Reading) -> int:
     if reading.listed_samples >= _MANY_SAMPLES:
-        return 150
+        return _FOR_MANY
     data = max(reading.contigs, key=lambda data: data.num_sites)
     copies, observed = data.allele_counts
     has_outgroup = ((copies == 0) | (copies == observed)).mean() > 0.05
-    return 250 if has_outgroup or reading.listed_samples > 1 else 500
+    return _FOR_FEW if has_outgroup or reading.listed_samples > 1 else _FOR_A_PAIR
 
 
 def _reach(wanted: Mask, data: Haplotypes, furthest: float) -> tuple[float, float]:
@@ -55,9 +56,10 @@ def find_gaps(
     if reading.records is None or not reading.contigs:
         return list(reading.contigs), []
     spacing = _spacing(reading.records)
-    longest = max(SHORTEST_GAP, _spacings_in_a_gap(reading) * spacing) if search else np.inf
-    # With few samples a long silence may be real, so a keep-mask has the last word.
-    trusted = masks.keep is not None and reading.listed_samples < _MANY_SAMPLES
+    spacings = _spacings_in_a_gap(reading)
+    longest = max(SHORTEST_GAP, spacings * spacing) if search else np.inf
+    # Between two haplotypes alone a long silence may be real, so a keep-mask has the last word.
+    trusted = masks.keep is not None and spacings == _FOR_A_PAIR
     furthest = longest if masks.keep else _REGION_EDGE * spacing
     if search and not np.isfinite(spacing):
         furthest = SHORTEST_GAP

@@ -14,7 +14,7 @@ from coalhmm.io.assembly import assemble
 from coalhmm.io.contigs import UNNAMED
 from coalhmm.io.records import ABSENT, MISSING, Record
 from coalhmm.io.request import Reading, Request
-from coalhmm.io.samples import choose_samples
+from coalhmm.io.samples import choose_samples, unique_names
 from coalhmm.io.text import open_text, read_rows
 
 _INVALID = -3
@@ -44,10 +44,7 @@ def _sample_names(path: Path) -> list[str]:
     if types is None:
         raise InputError(f"{found} must begin with the lines 'ID_1 ID_2 missing' and '0 0 0'.")
     table = table.take(range(types + 1, len(table)))
-    families, names = table.text(0), table.text(1)
-    if len(set(names)) == len(names):
-        return names
-    return [f"{family}_{name}" for family, name in zip(families, names, strict=True)]
+    return unique_names(table.text(0), table.text(1))
 
 
 def _calls(text: str, count: int) -> Array | None:

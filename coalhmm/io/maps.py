@@ -8,9 +8,9 @@ import numpy as np
 
 from coalhmm.data.rates import RateMap
 from coalhmm.errors import InputError
-from coalhmm.io.contigs import canonical, rows_by_contig
+from coalhmm.io.contigs import canonical, look_up, rows_by_contig
 from coalhmm.io.masks import bed_intervals
-from coalhmm.io.text import PathLike, Table, read_table
+from coalhmm.io.text import PathLike, Table, listing, read_table
 
 ANY_CONTIG = ""
 HIGHEST_RATE = 1e-2  # per base per generation; more is a slip of units
@@ -129,3 +129,12 @@ def mutation_rates(table: Table, origin: int, elsewhere: float | None) -> RateMa
     filled = np.full(len(edges) - 1, elsewhere or np.average(rates, weights=ends - starts))
     filled[np.searchsorted(edges, starts)] = rates
     return RateMap(edges + float(origin), np.append(0, np.cumsum(filled * np.diff(edges))))
+
+
+def read_map(path: PathLike, contig: str | None = None, *, units: str | None = None) -> RateMap:
+    """One contig's genetic map, in Morgans. `contig` is needed only if the file maps several."""
+    maps = read_genetic_map(path)
+    rows = maps.get(ANY_CONTIG) or look_up(maps, contig or "", named=contig is not None)
+    if rows is None:
+        raise InputError(f"{path} is a map of chromosome {listing(maps)}. Name one of them, not {contig}.")
+    return rows.parse(units)

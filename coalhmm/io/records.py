@@ -46,6 +46,33 @@ class Runs(NamedTuple):
     end: Array
 
 
+def as_diploid(calls: Array, source: object, contig: str, position: int) -> Array:
+    """Calls of any width, with the phase in the last column, in the three columns of a `Record`."""
+    if (calls[:, 2:-1] >= 0).any():
+        raise InputError(
+            f"{source}: {contig}:{position} has a call of ploidy {calls.shape[1] - 1}; the limit is 2."
+        )
+    second = calls[:, 1] if calls.shape[1] > 2 else np.full_like(calls[:, 0], ABSENT)
+    return np.column_stack([calls[:, 0], second, calls[:, -1]])
+
+
+class PhaseSets:
+    """Marks as unphased each heterozygote that is in another phase set than the sample's previous one."""
+
+    def __init__(self) -> None:
+        self._contig = ""
+        self._latest: dict[int, object] = {}
+
+    def apply(self, contig: str, calls: Array, sets: Array) -> None:
+        if contig != self._contig:
+            self._contig, self._latest = contig, {}
+        mixed = np.flatnonzero((calls[:, 0] != calls[:, 1]) & (calls[:, :2].min(axis=1) >= 0))
+        for sample, own in zip(mixed.tolist(), sets[mixed].tolist(), strict=True):
+            if self._latest.get(sample, own) != own:
+                calls[sample, 2] = 0
+            self._latest[sample] = own
+
+
 def _is_base(allele: str) -> bool:
     return len(allele) == 1 and allele not in "*.-"
 

@@ -18,6 +18,13 @@ def require_distinct(names: Sequence[str], source: object) -> None:
         raise InputError(f"{source}: duplicate sample {listing(repeated)}. Name each sample once.")
 
 
+def unique_names(families: list[str], names: list[str]) -> list[str]:
+    """PLINK's individual IDs, or `FAMILY_ID` if they repeat."""
+    if len(set(names)) == len(names):
+        return names
+    return [f"{family}_{name}" for family, name in zip(families, names, strict=True)]
+
+
 def read_sample_table(path: PathLike, names: Sequence[str]) -> tuple[Table, int]:
     """A table and its column of sample names: the first, or the second as in PLINK's `FID IID`."""
     known = set(names)

@@ -7,12 +7,11 @@ from pathlib import Path
 from typing import Any
 
 import cyvcf2
-import numpy as np
 
-from coalhmm.data.arrays import Array, Ints
+from coalhmm.data.arrays import Ints
 from coalhmm.errors import InputError
 from coalhmm.io.assembly import assemble
-from coalhmm.io.records import ABSENT, Record
+from coalhmm.io.records import PhaseSets, Record, as_diploid
 from coalhmm.io.request import Reading, Request
 from coalhmm.io.samples import choose_samples, require_distinct
 from coalhmm.io.text import bare_suffix, open_text
@@ -96,13 +95,13 @@ def _checked_openings(path: Path) -> Iterator[str]:
 def _records(path: Path, file: Any, columns: Ints | None, request: Request) -> Iterator[Record]:
     declared = set(re.findall(r"^##contig=<(?:.*,)?ID=([^,>]+)", file.raw_header, re.MULTILINE))
     openings = _checked_openings(path)
-    contig, position, phase_sets = None, 0, None
+    contig, position, phase_sets = "", 0, PhaseSets()
     try:
         for variant in _variants(path, file, request):
-            if contig != variant.CHROM:
-                if not variant.CHROM:  # a blank line
-                    continue
-                contig, phase_sets = variant.CHROM, None
+            if not (name := variant.CHROM):  # a blank line
+                continue
+            if name != contig:
+                contig = name
                 if contig not in declared and contig in openings:
                     declared.add(contig)
             position, last = variant.POS, variant.end
@@ -117,16 +116,14 @@ def _records(path: Path, file: Any, columns: Ints | None, request: Request) -> I
                 request.counts["no_genotypes"] += 1
                 continue
             if calls.shape[1] != 3:
-                calls = _as_diploid(calls, f"{path}: {contig}:{position}")
+                calls = as_diploid(calls, path, contig, position)
             fields, alts = variant.FORMAT, variant.ALT
             if len(fields) > 1 and ("PS" in fields or "PID" in fields):
-                phase_sets = _break_phase(
-                    calls, variant.format("PS" if "PS" in fields else "PID"), phase_sets
-                )
+                phase_sets.apply(contig, calls, variant.format("PS" if "PS" in fields else "PID"))
             if last == position and (not alts or alts[0][0] == "<"):
                 last = int(variant.INFO.get("END", last))  # htslib ignores an END that the header lacks
             calls = calls if columns is None else calls[columns]
-            yield contig, position, last, variant.ID, variant.REF, alts, calls  # type: ignore[misc]
+            yield contig, position, last, variant.ID, variant.REF, alts, calls
     except InputError:
         raise
     except Exception as error:
@@ -134,22 +131,3 @@ def _records(path: Path, file: Any, columns: Ints | None, request: Request) -> I
         raise InputError(
             f"{path} is truncated or malformed at {where}. Check it with bcftools view, or copy it again."
         ) from error
-
-
-def _as_diploid(calls: Array, where: str) -> Array:
-    if (calls[:, 2:-1] >= 0).any():
-        raise InputError(f"{where} has a call of ploidy {calls.shape[1] - 1}; the limit is 2.")
-    second = calls[:, 1] if calls.shape[1] > 2 else np.full_like(calls[:, 0], ABSENT)
-    return np.column_stack([calls[:, 0], second, calls[:, -1]])
-
-
-def _break_phase(calls: Array, sets: Array, latest: Array | None) -> Array:
-    """Mark as unphased each heterozygote in another phase set than the sample's last; return the sets."""
-    if latest is None:
-        latest = np.full(len(calls), None)
-    for sample in np.flatnonzero((calls[:, 0] != calls[:, 1]) & (calls[:, :2].min(axis=1) >= 0)).tolist():
-        own = sets[sample].tobytes().rstrip(b"\0")
-        if latest[sample] not in (None, own):
-            calls[sample, 2] = 0
-        latest[sample] = own
-    return latest

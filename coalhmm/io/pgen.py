@@ -1,0 +1,92 @@
+"""PLINK 2's pgen, pvar and psam, through pgenlib."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from coalhmm.data.arrays import Ints
+from coalhmm.errors import InputError
+from coalhmm.io.assembly import assemble
+from coalhmm.io.contigs import canonical
+from coalhmm.io.records import ABSENT, MISSING, Record
+from coalhmm.io.request import Reading, Request
+from coalhmm.io.samples import choose_samples, unique_names
+from coalhmm.io.text import open_text, read_rows
+
+
+def read(path: Path, request: Request) -> Reading:
+    try:
+        import pgenlib
+    except ImportError:
+        raise InputError(f"Reading {path} needs pgenlib: pip install 'coalhmm[pgen]'.") from None
+    pvar = path.with_suffix(".pvar")
+    if not pvar.exists():
+        raise InputError(f"{path} needs {pvar} beside it. Unpack a .pvar.zst with plink2 --zst-decompress.")
+    listed, male = _samples(path.with_suffix(".psam"))
+    chosen = choose_samples(request.samples, listed, path)
+    offsets = np.cumsum([0, *(2 + row["ALT"].count(",") for row in _variants(pvar))], dtype=np.uintp)
+    if len(offsets) == 1:
+        return Reading(contigs=[])
+    try:
+        with pgenlib.PgenReader(os.fsencode(path), len(listed), len(offsets) - 1, None, offsets) as reader:
+            records = _records(reader, pvar, chosen, male, request)
+            return assemble(path, records, [listed[i] for i in chosen], request, len(listed))
+    except RuntimeError as error:
+        raise InputError(f"{path} is damaged, or does not match its .pvar and .psam: {error}") from error
+
+
+def _samples(path: Path) -> tuple[list[str], Ints]:
+    """The names, and which are of males."""
+    table = read_rows(path)
+    if (own := table.find("iid")) is None:
+        raise InputError(f"{path} needs a header line that names the column IID, such as '#IID SEX'.")
+    family, sex = table.find("fid"), table.find("sex")
+    sexes = [] if sex is None else table.text(sex)
+    names = unique_names(table.text(own if family is None else family), table.text(own))
+    return names, np.flatnonzero([cell.upper() in ("1", "M") for cell in sexes])
+
+
+def _variants(path: Path) -> Iterator[dict[str, str]]:
+    header: list[str] = []
+    with open_text(path) as text:
+        for number, line in enumerate(text, 1):
+            if line.startswith("#CHROM"):
+                header = line[1:].split()
+            elif not line.startswith("#") and (cells := line.split()):
+                row = dict(zip(header, cells, strict=False))
+                if not ({"POS", "ID", "REF", "ALT"} <= row.keys() and row["POS"].isdecimal()):
+                    raise InputError(
+                        f"{path}, line {number}: expected the columns #CHROM POS ID REF ALT under such a "
+                        f"header, found {line[:60]!r}."
+                    )
+                yield row
+
+
+def _records(reader: Any, pvar: Path, chosen: Ints, male: Ints, request: Request) -> Iterator[Record]:
+    count = reader.get_raw_sample_ct()
+    alleles, phased = np.empty(2 * count, np.int32), np.empty(count, np.uint8)
+    contig, wanted, haploid = "", True, male[:0]
+    for index, row in enumerate(_variants(pvar)):
+        if row["CHROM"] != contig:
+            contig = row["CHROM"]
+            wanted = not request.region or bool(request.region.spelled_in([contig]))
+            # PLINK stores a haploid call as a homozygous one.
+            haploid = {"X": male, "Y": np.arange(count), "MT": np.arange(count)}.get(
+                canonical(contig), male[:0]
+            )
+        if not wanted:
+            continue
+        if row.get("FILTER", ".") not in (".", "PASS"):
+            request.counts["failed_filter"] += 1
+            continue
+        reader.read_alleles_and_phasepresent(index, alleles, phased)
+        calls = np.empty((count, 3), np.int16)
+        calls[:, :2], calls[:, 2] = np.maximum(alleles, MISSING).reshape(count, 2), phased
+        if haploid.size:
+            calls[haploid[calls[haploid, 0] != calls[haploid, 1]], 0] = MISSING
+            calls[haploid, 1] = ABSENT
+        position = int(row["POS"])
+        yield contig, position, position, row["ID"], row["REF"], row["ALT"].split(","), calls[chosen]

@@ -1,0 +1,67 @@
+"""PSMC's input: one diploid, with a letter for each bin of bases."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from coalhmm.data import bits
+from coalhmm.data.haplotypes import Haplotypes, Samples
+from coalhmm.data.mask import Mask
+from coalhmm.errors import InputError
+from coalhmm.io.request import Reading, Request
+from coalhmm.io.samples import choose_samples
+from coalhmm.io.text import open_text
+
+_HETEROZYGOUS, _HOMOZYGOUS, _UNCALLED = b"KMRSWY1", b"TACG0", b"N."
+
+
+def _sequences(path: Path) -> Iterator[tuple[str, bytes]]:
+    name, parts = None, []
+    with open_text(path) as text:
+        for number, line in enumerate(map(str.strip, text), 1):
+            if line.startswith(">"):
+                if name is not None:
+                    yield name, b"".join(parts)
+                name, parts = (line[1:].split() or [""])[0], []
+            elif line:
+                parts.append(line.upper().encode())
+                if not name or parts[-1].translate(None, _HETEROZYGOUS + _HOMOZYGOUS + _UNCALLED):
+                    raise InputError(
+                        f"{path}, line {number}: expected >NAME, then lines of T, K and N; found {line[:40]!r}."
+                    )
+    if name is not None:
+        yield name, b"".join(parts)
+
+
+def read(path: Path, request: Request) -> Reading:
+    """Each heterozygous bin becomes a site at its first base. The sample is named after the file."""
+    if request.inbred:
+        raise InputError(f"--inbred does not apply to {path}, which holds only one sample's heterozygosity.")
+    samples = Samples((path.name.rpartition(".psmcfa")[0] or path.stem,), np.array([2]))
+    choose_samples(request.samples, samples.names, path)
+    size, contigs = request.bin_size, {}
+    for name, letters in _sequences(path):
+        if name in contigs:
+            raise InputError(f"{path} has two sequences named {name}.")
+        if request.region and not request.region.spelled_in([name]):
+            continue
+        codes = np.frombuffer(letters, np.uint8)
+        positions = 1 + size * np.flatnonzero(np.isin(codes, list(_HETEROZYGOUS)))
+        if not positions.size:
+            request.counts["empty_contigs"] += 1
+            continue
+        seen = ~np.isin(codes, list(_UNCALLED))
+        edges = 1.0 + size * np.flatnonzero(np.diff(seen, prepend=False, append=False))
+        contigs[name] = Haplotypes(
+            contig=name,
+            samples=samples,
+            positions=positions,
+            alleles=bits.pack(np.tile([[False], [True]], len(positions))),
+            start=edges[0],
+            end=edges[-1],
+            called=Mask(edges[::2].copy(), edges[1::2].copy()),
+            unphased={0: int(positions[0])},
+            bin_size=size,
+        )
+    return Reading(contigs=list(contigs.values()))
