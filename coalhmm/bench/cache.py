@@ -1,0 +1,89 @@
+"""Results kept on disk under a digest of everything that decides them."""
+
+import dataclasses
+import fcntl
+import hashlib
+import os
+import pickle
+from collections.abc import Callable, Iterable, Mapping
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+
+Value = TypeVar("Value")
+PACKAGE = Path(__file__).resolve().parents[1]
+
+
+def fingerprint(*values: Any) -> str:
+    """A digest of nested values that is the same in every process. A `Path` stands for its bytes."""
+    digest = hashlib.sha256()
+
+    def feed(value: Any) -> None:
+        if isinstance(value, np.ndarray) and value.dtype != object:
+            digest.update(f"array {value.dtype} {value.shape}".encode())
+            digest.update(np.ascontiguousarray(value).tobytes())
+        elif isinstance(value, Path):
+            digest.update(hashlib.sha256(value.read_bytes()).digest())
+        elif isinstance(value, np.generic):
+            feed(value.item())
+        elif value is None or isinstance(value, str | bytes | int | float):
+            digest.update(f"{value!r};".encode())
+        elif hasattr(value, "asdict"):  # msprime and demes
+            feed(value.asdict())
+        elif dataclasses.is_dataclass(value):
+            feed([type(value).__name__, *(getattr(value, f.name) for f in dataclasses.fields(value))])
+        elif isinstance(value, Mapping):
+            feed(sorted(value.items(), key=lambda item: str(item[0])))
+        elif isinstance(value, list | tuple | range | np.ndarray):
+            digest.update(f"list {len(value)}".encode())
+            for item in value:
+                feed(item)
+        else:
+            raise TypeError(f"Cannot tell whether a {type(value).__name__} has changed, so cannot cache it.")
+
+    feed(values)
+    return digest.hexdigest()[:24]
+
+
+def source_digest(paths: Iterable[Path]) -> str:
+    """A digest of these files, and of the Python files in these folders."""
+    return fingerprint([sorted(path.rglob("*.py")) if path.is_dir() else path for path in paths])
+
+
+@cache
+def package_digest() -> str:
+    """A digest of the code that can change a number: all of coalhmm but its plots and commands."""
+    parts = [path for path in sorted(PACKAGE.iterdir()) if path.is_dir() or path.suffix == ".py"]
+    return source_digest(path for path in parts if path.name not in ("plot", "cli", "__pycache__"))
+
+
+def cache_folder() -> Path | None:
+    """The folder named by `COALHMM_CACHE`. Without one, nothing is kept."""
+    return Path(folder) if (folder := os.environ.get("COALHMM_CACHE")) else None
+
+
+def cached(
+    kind: str,
+    key: Any,
+    compute: Callable[[], Value],
+    *,
+    folder: Path | None = None,
+    keep: Callable[[Value], bool] = lambda _: True,
+) -> Value:
+    """`compute()`, or what it gave for the same `key` before. Two processes never both compute it."""
+    folder = folder or cache_folder()
+    if folder is None:
+        return compute()
+    path = Path(folder) / kind / f"{fingerprint(key)}.pickle"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.with_suffix(".lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if path.exists():
+            return pickle.loads(path.read_bytes())
+        value = compute()
+        if keep(value):
+            path.with_suffix(".part").write_bytes(pickle.dumps(value, protocol=5))
+            path.with_suffix(".part").replace(path)
+        return value

@@ -1,0 +1,84 @@
+"""How far estimated times lie from the true ones."""
+
+import numpy as np
+
+from coalhmm.data.arrays import Array, Floats
+from coalhmm.data.history import SizeHistory
+
+TRACK_METRICS = ("kinship_r2", "site_r2", "pointwise_r2", "rmse", "bias", "err_a", "err_b")
+YOUNGEST = 1.0  # generations; `err_b` takes logarithms, and a MAP estimate can be 0
+_ROWS_VALUES = 1 << 16  # small enough that the temporaries stay in cache
+
+
+def r2(x: Array, y: Array) -> float:
+    """Squared Pearson correlation; NaN if either is constant."""
+    x, y = (np.ravel(values) - np.mean(values, dtype=np.float64) for values in (x, y))
+    return _ratio((x @ y) ** 2, (x @ x) * (y @ y))
+
+
+def _ratio(above: float, below: float) -> float:
+    return float(above / below) if below > 0 else float("nan")
+
+
+class TrackErrors:
+    """Scores of a (pairs, positions) track, added a block of pairs at a time.
+
+    | Metric         | Meaning                                                              |
+    |----------------|----------------------------------------------------------------------|
+    | `kinship_r2`   | r2 across pairs of each pair's mean over positions                   |
+    | `site_r2`      | r2 across positions of each position's mean over pairs               |
+    | `pointwise_r2` | r2 across every pair and position                                    |
+    | `rmse`         | root mean squared error, in generations                              |
+    | `bias`         | mean estimate over mean truth, minus 1                               |
+    | `err_a`        | mean absolute error, in generations                                  |
+    | `err_b`        | mean absolute log10 of estimate over truth, both floored at 1        |
+    """
+
+    def __init__(self) -> None:
+        self.by_pair: list[Floats] = []
+        self.by_site: Floats | float = 0.0
+        self.products = np.zeros((2, 2))
+        self.errors = np.zeros(3)
+
+    def add(self, estimate: Array, truth: Array) -> None:
+        step = max(1, _ROWS_VALUES // truth.shape[1])
+        for start in range(0, len(truth), step):
+            both = np.array([estimate[start : start + step], truth[start : start + step]], np.float64)
+            self.by_pair.append(both.mean(axis=2))
+            self.by_site = self.by_site + both.sum(axis=1)
+            x, y = both.reshape(2, -1)
+            self.products += [[x @ x, x @ y], [x @ y, y @ y]]
+            error, ratio = np.abs(x - y), np.maximum(x, YOUNGEST) / np.maximum(y, YOUNGEST)
+            self.errors += [error @ error, error.sum(), np.abs(np.log10(ratio)).sum()]
+
+    def scores(self) -> dict[str, float]:
+        by_pair, by_site = np.hstack(self.by_pair), np.asarray(self.by_site)
+        count, means = by_pair.shape[1] * by_site.shape[1], by_pair.mean(axis=1)
+        covariance = self.products / count - np.outer(means, means)
+        variances = np.where(covariance.diagonal() > 1e-12 * means**2, covariance.diagonal(), 0.0)
+        return {
+            "kinship_r2": r2(*by_pair),
+            "site_r2": r2(*by_site),
+            "pointwise_r2": _ratio(covariance[0, 1] ** 2, variances.prod()),
+            "rmse": float(np.sqrt(self.errors[0] / count)),
+            "bias": float(means[0] / means[1] - 1),
+            "err_a": float(self.errors[1] / count),
+            "err_b": float(self.errors[2] / count),
+        }
+
+
+def track_scores(estimate: Array, truth: Array) -> dict[str, float]:
+    """Every one of `TRACK_METRICS`.
+
+    >>> track_scores(np.array([[2.0, 4.0], [6.0, 8.0]]), np.array([[1.0, 2.0], [3.0, 4.0]]))["bias"]
+    1.0
+    """
+    errors = TrackErrors()
+    errors.add(estimate, truth)
+    return errors.scores()
+
+
+def history_error(estimate: SizeHistory, truth: SizeHistory) -> float:
+    """RMS of log10(estimated / true size), over log time between the true 1% and 99% quantiles of TMRCA."""
+    times = np.geomspace(*truth.quantile([0.01, 0.99]), 400)
+    return float(np.sqrt(np.mean(np.log10(estimate.size_at(times) / truth.size_at(times)) ** 2)))

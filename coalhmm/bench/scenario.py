@@ -1,0 +1,104 @@
+"""What to simulate."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from coalhmm.bench.dataset import Data
+from coalhmm.errors import InputError, require_positive
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Scenario:
+    """A population, a stretch of genome and a way to observe it. `simulate` draws replicates.
+
+    Attributes:
+        data: "sequence" shows methods every variant; "array" only the ascertained ones.
+        species: A stdpopsim ID. It gives whatever is not given below: the size and both rates.
+        demography: A diploid size, a `SizeHistory`, a history or demes file, "MODEL[:POPULATION]"
+            of the species, an `msprime.Demography` or a `demes.Graph`.
+        populations: Where to sample, in equal shares. Needed if the demography has several.
+        panmictic: Simulate one population that has the sampled population's pairwise history.
+        haplotypes: Twice the number of diploid individuals.
+        contig: The stdpopsim chromosome whose rates are used, and the chromosome read from a map.
+        start, length: The stretch, in bases. Simulated coordinates count from `start`.
+        mutation_rate: By default the stdpopsim model's, else the species'.
+        recombination_rate: The flat rate, or the mean of a hotspot map. A given map has its own.
+        genetic_map: None (flat), "hotspots" (seeded), a map file, a `RateMap` (ours or msprime's),
+            or the ID of a stdpopsim map, which stdpopsim downloads.
+        density: Array sites per Mb. Sequence data are scored at these sites too.
+        ancestral: Tell methods that allele 0 is ancestral, which a VCF of real data does not.
+        ancestry_model: msprime's `model`, such as "smc_prime" or `[sweep, "hudson"]`.
+    """
+
+    name: str = "scenario"
+    data: Data = "sequence"
+    species: str | None = None
+    demography: Any = None
+    populations: tuple[str, ...] = ()
+    panmictic: bool = False
+    haplotypes: int = 300
+    contig: str | None = None
+    start: int = 0
+    length: int = 30_000_000
+    mutation_rate: float | None = None
+    recombination_rate: float | None = None
+    genetic_map: Any = None
+    density: float = 225.0
+    ancestral: bool = False
+    ancestry_model: Any = "hudson"
+
+    def __post_init__(self) -> None:
+        for name in ("haplotypes", "start", "length", "density", "mutation_rate", "recombination_rate"):
+            value = getattr(self, name)
+            if value is None and name.endswith("rate"):
+                continue
+            if isinstance(value, bool) or not hasattr(value, "__float__"):
+                raise InputError(f"A scenario's {name} must be a number, got {value!r}.")
+            require_positive(f"A scenario's {name}", value, or_zero=name in ("start", "recombination_rate"))
+            if name in ("haplotypes", "start", "length"):
+                if value % 1:
+                    raise InputError(f"A scenario's {name} must be a whole number, got {value}.")
+                object.__setattr__(self, name, int(value))
+        names = [self.populations] if isinstance(self.populations, str) else self.populations
+        object.__setattr__(self, "populations", tuple(names))
+        if self.data not in ("array", "sequence"):
+            raise InputError(f'A scenario\'s data must be "array" or "sequence", got {self.data!r}.')
+        if self.haplotypes % (2 * max(1, len(names))):
+            raise InputError(
+                f"{self.haplotypes} haplotypes do not make whole diploids, equally many in each population."
+            )
+        if self.panmictic and len(names) > 1:
+            raise InputError(f"A panmictic scenario samples one population, got {', '.join(names)}.")
+        if self.recombination_rate is not None and not self.sets_own_rate:
+            raise InputError("Give a genetic map or a recombination rate, not both.")
+
+    @property
+    def sets_own_rate(self) -> bool:
+        return self.genetic_map is None or self.has_hotspots
+
+    @property
+    def has_hotspots(self) -> bool:
+        return isinstance(self.genetic_map, str) and self.genetic_map == "hotspots"
+
+
+def standard(data: Data = "sequence", **changes: Any) -> Scenario:
+    """Europeans: 300 haplotypes over 30 Mb, with hotspots. It needs no file and no download.
+
+    The history is that of pairs in CEU under stdpopsim's `OutOfAfrica_4J17`.
+
+    >>> standard("array", length=5e6).length
+    5000000
+    """
+    scenario = Scenario(
+        name=f"standard-{data}",
+        data=data,
+        species="HomSap",
+        demography="OutOfAfrica_4J17:CEU",
+        panmictic=True,
+        mutation_rate=1.65e-8,
+        genetic_map="hotspots",
+    )
+    scenario = replace(scenario, **changes)
+    if scenario.sets_own_rate and scenario.recombination_rate is None:
+        return replace(scenario, recombination_rate=1.66e-8)
+    return scenario
