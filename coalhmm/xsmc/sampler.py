@@ -1,0 +1,196 @@
+"""Whole paths drawn from the posterior, all together, from the last window to the first.
+
+A segment's haplotype and extent come from the forward states. Its node is then forgotten, and its
+time drawn afresh from the exact density given that extent, so times are continuous.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from coalhmm.data.arrays import Array, Floats, Ints
+from coalhmm.jit import bare_kernel, helper
+from coalhmm.simd import flush_to_zero, pointer, restore
+from coalhmm.xsmc import forward, heights
+from coalhmm.xsmc.doubles import LANES, aligned, load, store, zeros
+from coalhmm.xsmc.forward import Chain, Checkpoints
+from coalhmm.xsmc.heights import Envelopes
+from coalhmm.xsmc.nodes import Nodes
+from coalhmm.xsmc.observations import Observations
+from coalhmm.xsmc.segments import Segments
+
+_CHUNK = 1 << 20
+_DRAWN = np.dtype([("path", "i4"), ("start", "i4"), ("haplotype", "i4"), ("time", "f4")])
+# The segment that a path is in: where it ends, and what had been passed when it was entered.
+_OPEN = np.dtype([("haplotype", "i8"), ("mismatches", "i8"), ("rate", "f8"), ("rho", "f8")])
+
+
+class _Walk(NamedTuple):
+    place: Ints  # each path's haplotype and node, as an index into a state
+    luck: Floats  # a uniform draw over the probability that the segment reaches this far back
+    open: Array
+    ending: Ints
+    mismatches: Ints  # each haplotype's, in the windows passed
+    rate: Floats  # what each haplotype's exposure has lacked there; last, the sum of theta and rho
+    factors: Floats
+    table: Floats
+
+
+@helper
+def _find_ends(chain: Chain, state: Any, walk: _Walk) -> int:
+    """Move every path one window back, and list those whose segment does not follow."""
+    size, table, place, luck = chain.haplotypes * chain.nodes, pointer(walk.table, 0), walk.place, walk.luck
+    moved, paths = state[size], len(place)
+    if paths * 8 > size:
+        for at in range(0, size, chain.nodes):
+            for k in range(0, chain.nodes, LANES):
+                store(table, at + k, 1.0 + load(chain.fresh, k) * moved / load(state, at + k))
+    else:
+        for path in range(paths):
+            node = place[path] - walk.open[path].haplotype * chain.nodes
+            table[place[path]] = 1.0 + chain.fresh[node] * moved / state[place[path]]
+    count, ending = 0, pointer(walk.ending, 0)
+    for path in range(paths):
+        luck[path] *= table[place[path]]
+        ending[count] = path
+        count += luck[path] >= 1
+    return count
+
+
+@helper
+def _accumulate(chain: Chain, state: Any, walk: _Walk, window: int, last: bool) -> None:
+    """Tabulate the weight of a segment that ends in this window: running sums down each lane, then across."""
+    size, table = chain.haplotypes * chain.nodes, pointer(walk.table, 0)
+    stay, leave = forward.transition(chain, pointer(walk.factors, 0), window)
+    total = zeros()
+    for at in range(0, size, chain.nodes):
+        for k in range(0, chain.nodes, LANES):
+            store(table, at + k, total)
+            total = total + load(state, at + k) * (load(stay, k) if last else load(leave, k)) / load(stay, k)
+    store(table, size + 1, total)
+    table[size] = 0.0
+    for lane in range(size, size + LANES):
+        table[lane + 1] += table[lane]
+
+
+@helper
+def _search(values: Any, count: int, stride: int, target: float) -> int:
+    """The last of the rising values that is not above the target, found without branches."""
+    found = 0
+    while count > 1:
+        half = count >> 1
+        found += half * (values[(found + half) * stride] <= target)
+        count -= half
+    return found
+
+
+@helper
+def _choose(chain: Chain, walk: _Walk, uniform: float) -> int:
+    size, table = chain.haplotypes * chain.nodes, pointer(walk.table, 0)
+    target = uniform * table[size + LANES]
+    lane = _search(pointer(table, size), LANES, 1, target)
+    return lane + LANES * _search(pointer(table, lane), size // LANES, LANES, target - table[size + lane])
+
+
+@bare_kernel
+def _walk(
+    seen: Observations,
+    nodes: Nodes,
+    saved: Checkpoints,
+    envelopes: Envelopes,
+    walk: _Walk,
+    rng: np.random.Generator,
+    boundary: int,
+    out: Array,
+) -> tuple[int, int]:
+    """Go on from this boundary between windows until `out` is full. Returns the next, and the rows used."""
+    mode = flush_to_zero()
+    chain, stack = forward.chain_of(seen, nodes), forward.stack_of(saved)
+    paths, windows, rows, common = len(walk.place), len(seen.theta), 0, chain.haplotypes
+    while boundary >= 0 and rows + paths <= len(out):
+        state = forward.state_before(chain, stack, boundary)[0]
+        if 0 < boundary < windows:
+            count = _find_ends(chain, state, walk)
+        else:
+            count = paths
+            for path in range(paths):
+                walk.ending[path] = path
+        for index in range(count if boundary < windows else 0):
+            segment, row = walk.open[walk.ending[index]], out[rows]
+            power = walk.mismatches[segment.haplotype] - segment.mismatches + (boundary > 0)
+            rate = max(walk.rate[common] - walk.rate[segment.haplotype] - segment.rate, 0.0)
+            row.time = heights.draw(envelopes, power, rate, segment.rho, rng)
+            row.path, row.start, row.haplotype = walk.ending[index], boundary, segment.haplotype
+            rows += 1
+        window, boundary = boundary - 1, boundary - 1
+        if window < 0:
+            break
+        walk.rate[common] += chain.rho[window]
+        if count:
+            _accumulate(chain, state, walk, window, window == windows - 1)
+        for index in range(count):
+            path = walk.ending[index]
+            walk.place[path], walk.luck[path] = _choose(chain, walk, rng.random()), 1 - rng.random()
+            segment = walk.open[path]
+            segment.haplotype = walk.place[path] // chain.nodes if common > 1 else 0
+            segment.mismatches = walk.mismatches[segment.haplotype]
+            segment.rate = walk.rate[common] - walk.rate[segment.haplotype]
+            segment.rho = chain.rho[window] if window < windows - 1 else np.inf
+        walk.rate[common] += chain.theta[window]
+        for mark in range(chain.first_mark[window], chain.first_mark[window + 1]):
+            walk.mismatches[chain.haplotype[mark]] += chain.mismatches[mark]
+            if chain.own_exposures:
+                walk.rate[chain.haplotype[mark]] += chain.theta[window] - chain.exposure[mark]
+    restore(mode)
+    return boundary, rows
+
+
+@bare_kernel
+def _tally(drawn: Array, counts: Ints) -> None:
+    for row in drawn:
+        counts[row.path] += 1
+
+
+@bare_kernel
+def _place(drawn: Array, edges: Floats, unit: float, next_row: Ints, reached: Floats, out: Segments) -> None:
+    for row in drawn:
+        next_row[row.path] -= 1
+        at = next_row[row.path]
+        out.start[at], out.end[at] = edges[row.start], reached[row.path]
+        out.generations[at], out.haplotype[at] = row.time * unit, row.haplotype
+        reached[row.path] = edges[row.start]
+
+
+def sample_paths(
+    seen: Observations,
+    nodes: Nodes,
+    saved: Checkpoints,
+    envelopes: Envelopes,
+    edges: Floats,
+    unit: float,
+    paths: int,
+    rng: np.random.Generator,
+) -> Segments:
+    """Draw paths, using up the checkpoints that `forward.run_forward` has left."""
+    walk = _Walk(
+        place=np.zeros(paths, np.int64),
+        luck=np.zeros(paths),
+        open=np.zeros(paths, _OPEN),
+        ending=np.zeros(paths + 1, np.int64),
+        mismatches=np.zeros(seen.haplotypes, np.int64),
+        rate=np.zeros(seen.haplotypes + 1),
+        factors=forward.new_factors(nodes),
+        table=aligned(seen.haplotypes * len(nodes.time) + LANES + 1),
+    )
+    chunks, boundary, counts = [], len(seen.theta), np.zeros(paths, np.int64)
+    while boundary >= 0:
+        chunk = np.empty(paths + min(_CHUNK, paths * boundary), _DRAWN)
+        boundary, rows = _walk(seen, nodes, saved, envelopes, walk, rng, boundary, chunk)
+        chunks.append(chunk[:rows])
+        _tally(chunks[-1], counts)
+    next_row, reached, path = np.cumsum(counts), np.full(paths, edges[-1]), np.arange(paths, dtype=np.int32)
+    columns = (np.empty(next_row[-1], kind) for kind in (np.float64, np.float64, np.float32, np.int32))
+    out = Segments._make([*columns, np.repeat(path, counts)])
+    while chunks:
+        _place(chunks.pop(0), edges, unit, next_row, reached, out)
+    return out
