@@ -1,6 +1,7 @@
 """The `coalhmm` command."""
 
 import logging
+import os
 from importlib import import_module
 from typing import Any
 
@@ -32,6 +33,9 @@ class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
+        except KeyboardInterrupt:
+            click.echo("\nStopped. If decoding had begun, the same command resumes it.", err=True)
+            os._exit(130)  # a normal exit would wait for threads that are inside a kernel
         except BrokenPipeError:
             raise
         except (InputError, OSError, MemoryError) as error:

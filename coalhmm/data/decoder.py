@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, Protocol
+from typing import Any, Literal, Protocol, runtime_checkable
 
 from coalhmm.data.arrays import Array, Ints
 from coalhmm.data.cohort import Contig
@@ -40,6 +40,15 @@ class Decoder(Protocol):
 
     def decode(self, first: Ints, second: Ints) -> Mapping[str, Array]:
         """Every field for the pairs of haplotypes `(first[i], second[i])`; contigs follow one another."""
+        ...
+
+
+@runtime_checkable
+class FillsTracks(Protocol):
+    """A decoder so fast that copying its output would show."""
+
+    def decode_into(self, first: Ints, second: Ints, tracks: Mapping[str, Array]) -> Mapping[str, Array]:
+        """Like `decode`, but write the `tracks` given, which may be strided, and return the other fields."""
         ...
 
 

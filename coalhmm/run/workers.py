@@ -1,0 +1,58 @@
+"""Threads and Dask behind one small interface."""
+
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from coalhmm.errors import InputError
+from coalhmm.run.execution import Execution
+
+
+@dataclass(frozen=True)
+class Workers:
+    """`submit(function, *args)` returns a future. An argument that is a future stands for its result."""
+
+    submit: Callable[..., Any]
+    count: Callable[[], int]
+    share_memory: bool
+
+
+def _call_when_ready(function: Callable[..., Any], *args: Any) -> Any:
+    return function(*(arg.result() if isinstance(arg, Future) else arg for arg in args))
+
+
+@contextmanager
+def _threads(count: int) -> Iterator[Workers]:
+    pool = ThreadPoolExecutor(count)
+    try:
+        yield Workers(lambda *call: pool.submit(_call_when_ready, *call), lambda: count, share_memory=True)
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+
+
+@contextmanager
+def _dask(scheduler: Any) -> Iterator[Workers]:
+    try:
+        from distributed import Client
+    except ImportError as error:
+        raise InputError("A scheduler needs Dask: install coalhmm with its `cluster` extra.") from error
+    try:
+        client = scheduler if isinstance(scheduler, Client) else Client(scheduler, set_as_default=False)
+    except ValueError as error:
+        raise InputError(f"{scheduler!r} is not a scheduler's address, such as tcp://HOST:8786.") from error
+    try:
+        yield Workers(
+            lambda *call: client.submit(*call, pure=False),
+            lambda: max(1, sum(client.nthreads().values())),
+            share_memory=False,
+        )
+    finally:
+        if client is not scheduler:
+            client.close()
+
+
+def start_workers(execution: Execution) -> Any:
+    """A context manager that yields `Workers`."""
+    return _threads(execution.threads) if execution.scheduler is None else _dask(execution.scheduler)
