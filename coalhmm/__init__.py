@@ -12,6 +12,7 @@ _HOMES = {
     "SizeHistory": "data.history",
     "decode_asmc": "analyses.decode_asmc",
     "decode_xsmc": "analyses.decode_xsmc",
+    "inspect": "analyses.inspection",
     "load": "io.load",
 }
 __all__ = ["__version__", *_HOMES]

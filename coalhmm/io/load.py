@@ -137,6 +137,7 @@ def load(
     resolved = {
         "species": organism and organism.id,
         "generation_time": generation_time,
+        "origin": contigs[0].origin,
         "records": {rule: request.counts[rule] for rule in RULES if request.counts[rule]},
         "gaps": _report_gaps(found),
     }
