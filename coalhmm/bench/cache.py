@@ -1,11 +1,12 @@
 """Results kept on disk under a digest of everything that decides them."""
 
+import ast
 import dataclasses
 import fcntl
 import hashlib
 import os
 import pickle
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
@@ -31,7 +32,7 @@ def fingerprint(*values: Any) -> str:
         elif value is None or isinstance(value, str | bytes | int | float):
             digest.update(f"{value!r};".encode())
         elif hasattr(value, "asdict"):  # msprime and demes
-            feed(value.asdict())
+            feed([type(value).__name__, value.asdict()])
         elif dataclasses.is_dataclass(value):
             feed([type(value).__name__, *(getattr(value, f.name) for f in dataclasses.fields(value))])
         elif isinstance(value, Mapping):
@@ -47,9 +48,33 @@ def fingerprint(*values: Any) -> str:
     return digest.hexdigest()[:24]
 
 
+def code_of(source: str, without: Collection[str] = ()) -> str:
+    """Python source less its layout, comments and docstrings, and less the top-level functions `without`.
+
+    >>> code_of("x=1  # one") == code_of('"Sets x."\\nx = 1') != code_of("x = 2")
+    True
+    """
+    tree = ast.parse(source)
+    tree.body = [node for node in tree.body if getattr(node, "name", None) not in without]
+    scopes: list[Any] = [tree]
+    for scope in scopes:
+        scope.body = scope.body[ast.get_docstring(scope, clean=False) is not None :]
+        scopes += [node for node in scope.body if isinstance(node, ast.FunctionDef | ast.ClassDef)]
+    return ast.dump(tree)
+
+
+@cache
+def _code_digest(source: bytes) -> str:
+    try:
+        return fingerprint(code_of(source.decode("utf-8-sig")))
+    except (SyntaxError, ValueError):  # whoever imports it will say so
+        return fingerprint(source)
+
+
 def source_digest(paths: Iterable[Path]) -> str:
-    """A digest of these files, and of the Python files in these folders."""
-    return fingerprint([sorted(path.rglob("*.py")) if path.is_dir() else path for path in paths])
+    """A digest of the code in these Python files and folders."""
+    files = [file for path in paths for file in (sorted(path.rglob("*.py")) if path.is_dir() else [path])]
+    return fingerprint([_code_digest(file.read_bytes()) for file in files])
 
 
 @cache

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from coalhmm.bench.ascertain import ascertain
-from coalhmm.bench.cache import cached
+from coalhmm.bench.cache import cached, code_of
 from coalhmm.bench.dataset import Dataset
 from coalhmm.bench.hotspots import hotspot_map
 from coalhmm.bench.resolve import resolve
@@ -55,7 +55,10 @@ def simulate(scenario: Scenario, seed: int = 1, *, cache: Path | None = None) ->
 
 
 def _versions() -> list[str]:
-    return [version("msprime"), *(inspect.getsource(function) for function in (_run_msprime, variants_of))]
+    return [
+        version("msprime"),
+        *(code_of(inspect.getsource(function)) for function in (_run_msprime, variants_of)),
+    ]
 
 
 def _run_msprime(

@@ -46,7 +46,7 @@ def _identity(method: Method) -> Any:
     shipped = known_methods().get(method.name)
     source = Path(str(getattr(module, "__file__", "")))
     if method.version is not None:
-        return [method.name, method.version(), source if source.is_file() else None]
+        return [method.name, method.version(), source_digest([source] * source.is_file())]
     # A user's own function may depend on anything, so it is cached only if it states a version.
     return [method.name, package_digest()] if shipped and shipped.run is method.run else None
 

@@ -1,0 +1,68 @@
+"""The decoders of coalhmm, through their public functions."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from coalhmm.bench.method import Estimate, Method, Task, Unavailable, peak_mb
+
+_QUANTILES = {"lower": 0.025, "median": 0.5, "upper": 0.975}
+
+
+def _decode(decode: Callable[..., Any], task: Task, **options: Any) -> Estimate:
+    """As for the peers, the time and memory are those of the mean, and of the MAP and sums if wanted."""
+    from coalhmm.analyses.prior import resolve_prior
+    from coalhmm.data.pairs import ListedPairs
+    from coalhmm.run.execution import Execution
+
+    output = [name for name in ("mean", "map", "sums") if name in task.outputs]
+    levels = {name: level for name, level in _QUANTILES.items() if name in task.outputs}
+    further: dict[str, Any] = {"quantiles": tuple(levels.values())} if levels else {}
+    further |= {"thresholds": (task.max_time,)} if "ibd" in task.outputs else {}
+    if not (output or further):
+        raise Unavailable(f"gives no {', '.join(task.outputs)}")
+    cohort = replace(task.cohort, prior=resolve_prior(task.cohort, task.data))
+    options |= {"at": task.positions, "seed": task.seed, "execution": Execution(threads=1)}
+    pairs, output = ListedPairs(task.first, task.second), output or ["mean"]
+
+    decode(cohort, pairs=ListedPairs(task.first[:1], task.second[:1]), output=output, **options)  # compiles
+    with task.timed():
+        result = decode(cohort, pairs=pairs, output=output, **options)
+    task.peak_mb = peak_mb()
+    tracks = {name: result[name].values for name in output}
+    extra = (
+        {"sums": tracks.pop("sums"), "starts": result["interval_start"].values} if "sums" in output else {}
+    )
+    if further:
+        output = [{"quantiles": "quantiles", "thresholds": "below"}[name] for name in further]
+        result = decode(cohort, pairs=pairs, output=output, **further, **options)
+        tracks |= {name: np.array(result["quantiles"].values[..., i]) for i, name in enumerate(levels)}
+        tracks |= {"ibd": result["below"].values[..., 0]} if "below" in output else {}
+    return Estimate(**tracks, extra=extra)
+
+
+def asmc(
+    task: Task,
+    *,
+    times: Any = None,
+    emission: str | None = None,
+    transitions: str = "csc",
+    window: float | None = None,
+    csfs_samples: int | None = None,
+) -> Estimate:
+    from coalhmm.analyses.decode_asmc import decode_asmc
+
+    options = {"times": times, "emission": emission, "window": window, "csfs_samples": csfs_samples}
+    return _decode(decode_asmc, task, data=task.data, transitions=transitions, **options)
+
+
+def xsmc(task: Task, *, window: float | None = None, refine: float = 1.0) -> Estimate:
+    from coalhmm.analyses.decode_xsmc import decode_xsmc
+
+    return _decode(decode_xsmc, task, window=window, refine=refine)
+
+
+ASMC = Method("asmc", asmc)
+XSMC = Method("xsmc", xsmc, data=("sequence",))

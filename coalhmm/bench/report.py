@@ -1,0 +1,70 @@
+"""Means over replicates, and paired differences between methods."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+from scipy.special import stdtrit
+
+KEYS = ["scenario", "method", "metric"]
+
+
+def mean_and_error(table: pd.DataFrame, by: Sequence[str], value: str = "value") -> pd.DataFrame:
+    """`mean`, `se`, the 95% t interval (`lower`, `upper`) and the `replicates` that have a value."""
+    groups = table.groupby(list(by), sort=False, dropna=False)[value]
+    summary = groups.agg(mean="mean", se="sem", replicates="count").reset_index()
+    half = summary["se"] * stdtrit(summary["replicates"].to_numpy(float) - 1, 0.975)
+    return summary.assign(lower=summary["mean"] - half, upper=summary["mean"] + half)
+
+
+def summarise(results: pd.DataFrame) -> pd.DataFrame:
+    """A row for each scenario, method and metric. `status` is "ok" only if every replicate's is."""
+    statuses = results.groupby(KEYS, sort=False)["status"]
+    worst = statuses.agg(lambda own: next((status for status in own if status != "ok"), "ok"))
+    return mean_and_error(results, KEYS).assign(status=worst.to_numpy())
+
+
+def paired_differences(results: pd.DataFrame, baseline: str) -> pd.DataFrame:
+    """Each method minus the baseline on the same replicates, which cancels the noise that they share."""
+    scored = results[results["status"] == "ok"]
+    is_baseline = scored["method"] == baseline
+    both = scored[~is_baseline].merge(
+        scored[is_baseline], on=["scenario", "replicate", "metric"], suffixes=("", "_baseline")
+    )
+    differences = mean_and_error(both.assign(value=both["value"] - both["value_baseline"]), KEYS)
+    differences.insert(2, "baseline", baseline)
+    return differences.rename(columns={"mean": "difference"})
+
+
+def number(value: float) -> str:
+    """
+    >>> [number(x) for x in (28475.2, 0.89432, 0.00012345, float("nan"))]
+    ['28,475', '0.894', '0.000123', '']
+    """
+    return "" if pd.isna(value) else f"{value:,.0f}" if abs(value) >= 100 else f"{value:#.3g}"
+
+
+def text_report(summary: pd.DataFrame, differences: pd.DataFrame) -> str:
+    """For each scenario: means with standard errors, paired differences, and whatever did not run."""
+
+    def wide(table: pd.DataFrame, cells: list[str]) -> str:
+        grid = table.assign(cell=cells).pivot(index="metric", columns="method", values="cell")
+        ordered = grid.loc[table["metric"].unique(), table["method"].unique()]
+        return ordered.fillna("").rename_axis(index=None, columns=None).to_string()
+
+    parts = []
+    for scenario, rows in summary.groupby("scenario", sort=False):
+        parts.append(f"\n{scenario}: mean (standard error)")
+        if len(ran := rows[rows["replicates"] > 0]):
+            cells = [number(row.mean) + f" ({number(row.se)})" * pd.notna(row.se) for row in ran.itertuples()]
+            parts.append(wide(ran, cells))
+        for (method, status), own in rows[rows["status"] != "ok"].groupby(["method", "status"], sort=False):
+            which = f" ({', '.join(own['metric'])})" if status.startswith("undefined") else ""
+            parts.append(f"  {method}{which}: {status}")
+        if len(own := differences[(differences["scenario"] == scenario) & (differences["replicates"] > 1)]):
+            parts.append(f"\n{scenario}: difference from {own['baseline'].iloc[0]} [95% interval]")
+            cells = [
+                f"{number(row.difference)} [{number(row.lower)}, {number(row.upper)}]"
+                for row in own.itertuples()
+            ]
+            parts.append(wide(own, cells))
+    return "\n".join(parts)

@@ -1,0 +1,35 @@
+"""What a result's module is written with.
+
+A file in `evaluation/` that defines `measure` is a result. Its docstring is its title and caption.
+
+| Name                      | Role                                                               |
+|---------------------------|--------------------------------------------------------------------|
+| `measure(size)`           | The table, a row for each replicate; written to `figures/NAME.csv` |
+| `draw(table)`             | Optional: a `Figure`, written to `figures/NAME.png`                |
+| `summary(table)`          | Optional: a small table for the gallery                            |
+| `compare(table)`          | Optional: `Claim`s, each a published value beside ours             |
+| `CUT = "..."`             | Optional: how the default size falls short of the paper's          |
+| `ALONE = True`            | Optional: run with no other module, as every `speed_*` module does |
+| `inputs()`                | Optional: outside `Path`s or values whose change means a rerun     |
+
+Editing `draw`, `summary`, `compare`, `CUT` or a docstring redraws without measuring again.
+"""
+
+from coalhmm.bench.report import mean_and_error, number
+from coalhmm.plot.style import colours, panels, shared_legend
+from evaluation.framework.claims import Claim, mean_se, means_table
+from evaluation.framework.measuring import Size, scored, shared
+
+__all__ = [
+    "Claim",
+    "Size",
+    "colours",
+    "mean_and_error",
+    "mean_se",
+    "means_table",
+    "number",
+    "panels",
+    "scored",
+    "shared",
+    "shared_legend",
+]
