@@ -1,0 +1,90 @@
+"""The scales that a fit takes from the data: rough ages, and windows to suit them."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from coalhmm.data import bits
+from coalhmm.data.arrays import Floats, Ints
+from coalhmm.data.cohort import Cohort, Contig
+from coalhmm.data.pairs import Pairs
+from coalhmm.data.rates import RateMap
+from coalhmm.errors import InputError
+
+EVENTS = 0.3  # mutations and recombinations that a pair of typical age expects in a window
+_MOST_RECOMBINATION = 10.0  # times the mutation rate; more than this makes the windows no narrower
+FEWEST_DIFFERENCES = 20
+
+
+@dataclass(frozen=True)
+class Ages:
+    """Rough times in generations: the `mean` over bases, and what is `typical` where a pair differs.
+
+    The two are far apart where much of the genome is identical by descent.
+    """
+
+    mean: float
+    typical: float
+    differences: int
+
+
+def spread(pairs: Pairs, count: int) -> tuple[Ints, Ints]:
+    """At most `count` of the pairs, evenly spaced."""
+    count = min(len(pairs), count)
+    return pairs.take(np.arange(count) * len(pairs) // count)
+
+
+def longest(cohort: Cohort, count: int) -> Cohort:
+    """The cohort on at most `count` contigs."""
+    order = np.argsort([-contig.haplotypes.called.length for contig in cohort.contigs], kind="stable")
+    return replace(cohort, contigs=tuple(cohort.contigs[index] for index in np.sort(order[:count])))
+
+
+def rough_ages(cohort: Cohort, pairs: Pairs) -> Ages:
+    sites = sum(contig.haplotypes.num_sites for contig in cohort.contigs)
+    first, second = spread(pairs, int(np.clip(1e7 / max(sites, 1), 2, 32)))
+    gaps, exposure = [], 0.0
+    for contig in cohort.contigs:
+        data = contig.haplotypes
+        differ = data.alleles[first] ^ data.alleles[second]
+        if data.unobserved is not None:
+            differ &= ~(data.unobserved[first] | data.unobserved[second])
+        pair, site = np.divmod(np.flatnonzero(bits.unpack(differ, data.num_sites)), max(data.num_sites, 1))
+        at = contig.mutation_map.within(data.called, np.append([data.start, data.end], data.positions[site]))
+        # The pairs are laid end to end, so that each difference closes one gap.
+        gaps.append(np.diff(at[2:] + pair * (at[1] - at[0]), prepend=at[0]))
+        exposure += len(first) * float(at[1] - at[0])
+    if not exposure:
+        raise InputError(f"{cohort.source}: no called base can mutate, so its size history is unknown.")
+    spacing = np.concatenate(gaps)
+    mean = max(len(spacing), 0.5) / (2 * exposure)
+    gap = max(float(np.median(spacing)), 0.01 / mean) if len(spacing) >= FEWEST_DIFFERENCES else np.inf
+    return Ages(mean, max(mean, float(np.log(2)) / (2 * gap)), len(spacing))
+
+
+def genetic_map(contig: Contig) -> RateMap:
+    """Without a map, the mutation rate is the first guess at the recombination rate."""
+    return contig.recombination or RateMap.flat(contig.mutation_map.mean_rate)
+
+
+def window_clock(contig: Contig, age: float, scale: float) -> tuple[Floats, Floats]:
+    """Positions, and the number of windows up to each: narrow where either rate is high."""
+    data, mutation, recombination = contig.haplotypes, contig.mutation_map, genetic_map(contig)
+    at = np.unique(np.concatenate([[data.start, data.end], mutation.positions, recombination.positions]))
+    at = at[(at >= data.start) & (at <= data.end)]
+    mutations, morgans = (rates.at(at) - rates.at(at[0]) for rates in (mutation, recombination))
+    scale = min(scale, _MOST_RECOMBINATION * mutations[-1] / morgans[-1]) if morgans[-1] else 0.0
+    return at, 2 * age * (mutations + scale * morgans) / EVENTS
+
+
+def window_edges(contig: Contig, at: Floats, clock: Floats, share: float) -> Floats:
+    """Edges of `share` of the contig's windows, around its middle called base."""
+    data, length = contig.haplotypes, share * clock[-1]
+    called = np.cumsum(data.called.ends - data.called.starts)
+    piece = np.searchsorted(called, called[-1] / 2)
+    middle = np.interp(data.called.ends[piece] - (called[piece] - called[-1] / 2), at, clock)
+    start = np.clip(middle - length / 2, 0, clock[-1] - length)
+    edges = np.interp(np.linspace(start, start + length, int(length) + 2), clock, at)
+    if data.bin_size > 1:
+        edges = np.unique(np.round((edges - data.start) / data.bin_size)) * data.bin_size + data.start
+    return edges
