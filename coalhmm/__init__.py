@@ -8,12 +8,19 @@ from coalhmm.version import __version__
 # Names are imported on first use, so that `coalhmm --help` loads no numerical library.
 _HOMES = {
     "Execution": "run.execution",
+    "Haplotypes": "data.haplotypes",
+    "GammaMixture": "xsmc.prior",
     "InputError": "errors",
     "SizeHistory": "data.history",
     "decode_asmc": "analyses.decode_asmc",
     "decode_xsmc": "analyses.decode_xsmc",
+    "export": "io.export",
     "inspect": "analyses.inspection",
     "load": "io.load",
+    "path_table": "analyses.paths",
+    "paths_at": "analyses.paths",
+    "xsmc_marginal": "analyses.xsmc_marginal",
+    "size_history": "io.histories",
 }
 __all__ = ["__version__", *_HOMES]
 

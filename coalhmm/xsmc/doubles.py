@@ -71,6 +71,17 @@ def lane_sum(_: Any, vector: Any) -> Any:
     return types.float64(doubles), emit
 
 
+@intrinsic
+def lanes_below(_: Any, vector: Any, limit: Any) -> Any:
+    """A word with bit `i` set if lane `i` is under the limit."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        below = builder.fcmp_ordered("<", args[0], _vector(context, builder, limit, args[1]))
+        return builder.zext(builder.bitcast(below, ir.IntType(LANES)), ir.IntType(64))
+
+    return types.uint64(doubles, limit), emit
+
+
 def _lanewise(build: Callable[..., Any]) -> Any:
     @intrinsic
     def apply(_: Any, x: Any, y: Any) -> Any:

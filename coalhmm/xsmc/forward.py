@@ -204,3 +204,18 @@ def run_forward(seen: Observations, nodes: Nodes, saved: Checkpoints) -> float:
     log_likelihood = state_before(chain_of(seen, nodes), stack_of(saved), len(seen.theta))[1]
     restore(mode)
     return log_likelihood
+
+
+@bare_kernel
+def weigh_starts(seen: Observations, nodes: Nodes, saved: Checkpoints, out: Floats) -> None:
+    """The log probability of the data before each window and of a segment starting there.
+
+    The last entry is of the data alone. It overwrites the first of the new checkpoints.
+    """
+    chain, (state, _, _, factors), log_scale = chain_of(seen, nodes), stack_of(saved), 0.0
+    for window in range(1, len(out)):
+        total, divided = _advance(chain, factors, state, state, window - 1, window)
+        log_scale += divided
+        out[window] = log_scale + math.log(
+            state[chain.haplotypes * chain.nodes] if window + 1 < len(out) else total
+        )

@@ -17,6 +17,7 @@ from coalhmm.xsmc.observations import Observations
 from coalhmm.xsmc.prior import Density
 from coalhmm.xsmc.segments import Segments
 
+_ROOM = 48  # for the pieces of an envelope; the search starts again with more if it needs to
 _LINK = np.dtype([("boundary", "i4"), ("haplotype", "i4"), ("previous", "i8"), ("time", "f8")])
 
 
@@ -141,7 +142,7 @@ def map_path(
     seen: Observations, density: Density, edges: Floats, bonus: float = 0.0
 ) -> tuple[Segments, float]:
     """The path, numbered -1, and its log density with the data. Each breakpoint gains `bonus`."""
-    size, room, found = seen.haplotypes, 32, 0
+    size, room, found = seen.haplotypes, _ROOM, 0
     while not found:
         search = _Search(
             pieces=np.zeros((size, 2, room + 1), PIECE),

@@ -14,12 +14,11 @@ from coalhmm.data.cohort import Contig
 from coalhmm.data.decoder import Field
 from coalhmm.data.history import SizeHistory
 from coalhmm.data.windows import window_of
-from coalhmm.xsmc import forward
-from coalhmm.xsmc.heights import new_envelopes
+from coalhmm.xsmc import forward, heights
 from coalhmm.xsmc.map_path import map_path
 from coalhmm.xsmc.nodes import Quadrature, quadrature, youngest_cell
 from coalhmm.xsmc.observations import Observations, Track
-from coalhmm.xsmc.posterior import Request, Summaries, summarise
+from coalhmm.xsmc.posterior import Request, new_summaries, summarise
 from coalhmm.xsmc.prior import Density, GammaMixture
 from coalhmm.xsmc.sampler import sample_paths
 from coalhmm.xsmc.segments import Segments
@@ -109,12 +108,19 @@ class _ContigDecoder:
 
     @cached_property
     def plain_rule(self) -> Quadrature:
-        """Paths and the likelihood use this, so they do not depend on what else is asked for."""
+        """The likelihood uses this, so that it does not depend on what else is asked for."""
         return self._quadrature(np.zeros(0))
 
     @cached_property
     def cut_rule(self) -> Quadrature:
         return self._quadrature(self.cuts) if len(self.cuts) else self.plain_rule
+
+    @cached_property
+    def path_rule(self) -> tuple[Quadrature, heights.Proposal]:
+        density = self.model.density
+        youngest = youngest_cell(self.track.theta, self.track.rho, density)
+        rule = self._quadrature(heights.narrow_cuts(density, youngest))
+        return rule, heights.proposal(density, rule)
 
     @cached_property
     def request(self) -> tuple[Request, Ints]:
@@ -129,11 +135,7 @@ class _ContigDecoder:
 
     def _marginals(self, seen: Observations, saved: forward.Checkpoints) -> dict[str, Array]:
         (request, rows), rule, output = self.request, self.cut_rule, self.model.output
-        haplotypes = seen.haplotypes if "neighbours" in output else 0
-        widths = len(request.levels), len(request.thresholds), len(request.interval_ends), haplotypes
-        count = len(request.windows)
-        tables = (np.empty((count, width), np.float32) for width in widths)
-        out = Summaries(np.empty(count, np.float32), np.empty(count, np.int32), *tables)
+        out = new_summaries(request, seen.haplotypes if "neighbours" in output else 0)
         summarise(seen, rule.nodes, rule.cells, saved, request, out)
         found = out._asdict() | {"posterior": out.intervals, "sums": out.intervals}
         if "median" in output:
@@ -165,18 +167,11 @@ class _ContigDecoder:
             ]
         if len(self.positions) and any(name in MARGINALS for name in model.output):
             values |= self._marginals(seen, run_forward(self.cut_rule))
-        if model.paths:
-            envelopes = new_envelopes(model.density, youngest_cell(track.theta, track.rho, model.density))
-            nodes, saved, rng = (
-                self.plain_rule.nodes,
-                run_forward(self.plain_rule),
-                self._generator(first, second),
-            )
-            paths.append(
-                sample_paths(seen, nodes, saved, envelopes, track.edges, track.unit, model.paths, rng)
-            )
-        elif "loglik" in model.output and ("loglik" not in values or len(self.cuts)):
+        if "loglik" in model.output and ("loglik" not in values or len(self.cuts)):
             run_forward(self.plain_rule)
+        if model.paths:
+            (rule, proposal), rng = self.path_rule, self._generator(first, second)
+            paths.append(sample_paths(seen, rule.nodes, proposal, track.edges, track.unit, model.paths, rng))
         return values, paths
 
 

@@ -2,6 +2,8 @@
 
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from coalhmm.data.arrays import Array, Floats, Ints
 from coalhmm.jit import bare_kernel, helper
 from coalhmm.simd import flush_to_zero, pointer, restore
@@ -31,6 +33,13 @@ class Summaries(NamedTuple):
     below: Array
     intervals: Array
     neighbours: Array
+
+
+def new_summaries(request: Request, haplotypes: int) -> Summaries:
+    count = len(request.windows)
+    widths = len(request.levels), len(request.thresholds), len(request.interval_ends), haplotypes
+    tables = (np.empty((count, width), np.float32) for width in widths)
+    return Summaries(np.empty(count, np.float32), np.empty(count, np.int32), *tables)
 
 
 @helper
@@ -145,7 +154,7 @@ def _smooth(
 def summarise(
     seen: Observations, nodes: Nodes, cells: Cells, saved: Checkpoints, request: Request, out: Summaries
 ) -> None:
-    """Fill `out`, using up the checkpoints that `forward.run_forward` has left."""
+    """Fill `out`, from new checkpoints or those that `forward.run_forward` has left."""
     size = len(nodes.time)
     future = aligned(seen.haplotypes * size)
     future += 1

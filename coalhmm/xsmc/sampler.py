@@ -1,25 +1,27 @@
 """Whole paths drawn from the posterior, all together, from the last window to the first.
 
-A segment's haplotype and extent come from the forward states. Its node is then forgotten, and its
-time drawn afresh from the exact density given that extent, so times are continuous.
+A segment's haplotype, extent and node come from the forward states. Only the node's cell is kept, and
+the time is drawn from the exact density within it, so times are continuous.
 """
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from coalhmm.data import bits
 from coalhmm.data.arrays import Array, Floats, Ints
 from coalhmm.jit import bare_kernel, helper
 from coalhmm.simd import flush_to_zero, pointer, restore
 from coalhmm.xsmc import forward, heights
-from coalhmm.xsmc.doubles import LANES, aligned, load, store, zeros
+from coalhmm.xsmc.doubles import LANES, aligned, lanes_below, load, store, zeros
 from coalhmm.xsmc.forward import Chain, Checkpoints
-from coalhmm.xsmc.heights import Envelopes
+from coalhmm.xsmc.heights import Proposal
 from coalhmm.xsmc.nodes import Nodes
 from coalhmm.xsmc.observations import Observations
 from coalhmm.xsmc.segments import Segments
 
-_CHUNK = 1 << 20
+_LEAST = 1e-300
+_CHUNK = 1 << 18
 _DRAWN = np.dtype([("path", "i4"), ("start", "i4"), ("haplotype", "i4"), ("time", "f4")])
 # The segment that a path is in: where it ends, and what had been passed when it was entered.
 _OPEN = np.dtype([("haplotype", "i8"), ("mismatches", "i8"), ("rate", "f8"), ("rho", "f8")])
@@ -27,7 +29,7 @@ _OPEN = np.dtype([("haplotype", "i8"), ("mismatches", "i8"), ("rate", "f8"), ("r
 
 class _Walk(NamedTuple):
     place: Ints  # each path's haplotype and node, as an index into a state
-    luck: Floats  # a uniform draw over the probability that the segment reaches this far back
+    luck: Floats  # the probability that the segment reaches this far back, over a uniform draw
     open: Array
     ending: Ints
     mismatches: Ints  # each haplotype's, in the windows passed
@@ -39,21 +41,27 @@ class _Walk(NamedTuple):
 @helper
 def _find_ends(chain: Chain, state: Any, walk: _Walk) -> int:
     """Move every path one window back, and list those whose segment does not follow."""
-    size, table, place, luck = chain.haplotypes * chain.nodes, pointer(walk.table, 0), walk.place, walk.luck
-    moved, paths = state[size], len(place)
+    size, table, paths = chain.haplotypes * chain.nodes, pointer(walk.table, 0), len(walk.place)
+    moved, place, luck = state[size], pointer(walk.place, 0), pointer(walk.luck, 0)
     if paths * 8 > size:
         for at in range(0, size, chain.nodes):
             for k in range(0, chain.nodes, LANES):
-                store(table, at + k, 1.0 + load(chain.fresh, k) * moved / load(state, at + k))
+                kept = load(state, at + k)
+                store(table, at + k, kept / (kept + load(chain.fresh, k) * moved + _LEAST))
     else:
         for path in range(paths):
-            node = place[path] - walk.open[path].haplotype * chain.nodes
-            table[place[path]] = 1.0 + chain.fresh[node] * moved / state[place[path]]
-    count, ending = 0, pointer(walk.ending, 0)
+            kept, node = state[place[path]], place[path] - walk.open[path].haplotype * chain.nodes
+            table[place[path]] = kept / (kept + chain.fresh[node] * moved + _LEAST)
     for path in range(paths):
         luck[path] *= table[place[path]]
-        ending[count] = path
-        count += luck[path] >= 1
+    count = 0
+    for first in range(0, paths, bits.WORD):
+        ended = np.uint64(0)
+        for at in range(0, bits.WORD, LANES):
+            ended |= lanes_below(load(luck, first + at), 1.0) << np.uint64(at)
+        while ended:
+            walk.ending[count] = first + bits.lowest_one(ended)
+            count, ended = count + 1, bits.without_lowest_one(ended)
     return count
 
 
@@ -74,22 +82,24 @@ def _accumulate(chain: Chain, state: Any, walk: _Walk, window: int, last: bool) 
 
 
 @helper
-def _search(values: Any, count: int, stride: int, target: float) -> int:
-    """The last of the rising values that is not above the target, found without branches."""
+def _search(values: Any, count: int, target: float) -> int:
+    """The last of a lane's rising values that is under the target, found without branches."""
     found = 0
-    while count > 1:
+    while count > LANES:
         half = count >> 1
-        found += half * (values[(found + half) * stride] <= target)
+        found += half * (values[(found + half) * LANES] < target)
         count -= half
+    for index in range(found + 1, found + count):
+        found += values[index * LANES] < target
     return found
 
 
 @helper
 def _choose(chain: Chain, walk: _Walk, uniform: float) -> int:
     size, table = chain.haplotypes * chain.nodes, pointer(walk.table, 0)
-    target = uniform * table[size + LANES]
-    lane = _search(pointer(table, size), LANES, 1, target)
-    return lane + LANES * _search(pointer(table, lane), size // LANES, LANES, target - table[size + lane])
+    target = (1 - uniform) * table[size + LANES]
+    lane = bits.count_ones(lanes_below(load(table, size + 1), target))
+    return lane + LANES * _search(pointer(table, lane), size // LANES, target - table[size + lane])
 
 
 @bare_kernel
@@ -97,11 +107,11 @@ def _walk(
     seen: Observations,
     nodes: Nodes,
     saved: Checkpoints,
-    envelopes: Envelopes,
     walk: _Walk,
     rng: np.random.Generator,
     boundary: int,
     out: Array,
+    wanted: Array,
 ) -> tuple[int, int]:
     """Go on from this boundary between windows until `out` is full. Returns the next, and the rows used."""
     mode = flush_to_zero()
@@ -116,11 +126,13 @@ def _walk(
             for path in range(paths):
                 walk.ending[path] = path
         for index in range(count if boundary < windows else 0):
-            segment, row = walk.open[walk.ending[index]], out[rows]
-            power = walk.mismatches[segment.haplotype] - segment.mismatches + (boundary > 0)
-            rate = max(walk.rate[common] - walk.rate[segment.haplotype] - segment.rate, 0.0)
-            row.time = heights.draw(envelopes, power, rate, segment.rho, rng)
-            row.path, row.start, row.haplotype = walk.ending[index], boundary, segment.haplotype
+            path = walk.ending[index]
+            segment, row, height = walk.open[path], out[rows], wanted[rows]
+            haplotype = segment.haplotype
+            row.path, row.start, row.haplotype = path, boundary, haplotype
+            height.node, height.rho = walk.place[path] - haplotype * chain.nodes, segment.rho
+            height.power = walk.mismatches[haplotype] - segment.mismatches + (boundary > 0)
+            height.rate = max(walk.rate[common] - walk.rate[haplotype] - segment.rate, 0.0)
             rows += 1
         window, boundary = boundary - 1, boundary - 1
         if window < 0:
@@ -130,7 +142,7 @@ def _walk(
             _accumulate(chain, state, walk, window, window == windows - 1)
         for index in range(count):
             path = walk.ending[index]
-            walk.place[path], walk.luck[path] = _choose(chain, walk, rng.random()), 1 - rng.random()
+            walk.place[path], walk.luck[path] = _choose(chain, walk, rng.random()), 1 / (1 - rng.random())
             segment = walk.open[path]
             segment.haplotype = walk.place[path] // chain.nodes if common > 1 else 0
             segment.mismatches = walk.mismatches[segment.haplotype]
@@ -164,29 +176,30 @@ def _place(drawn: Array, edges: Floats, unit: float, next_row: Ints, reached: Fl
 def sample_paths(
     seen: Observations,
     nodes: Nodes,
-    saved: Checkpoints,
-    envelopes: Envelopes,
+    proposal: Proposal,
     edges: Floats,
     unit: float,
     paths: int,
     rng: np.random.Generator,
 ) -> Segments:
-    """Draw paths, using up the checkpoints that `forward.run_forward` has left."""
+    saved = forward.new_checkpoints(seen, nodes)
     walk = _Walk(
         place=np.zeros(paths, np.int64),
-        luck=np.zeros(paths),
+        luck=np.ones(paths + bits.WORD),
         open=np.zeros(paths, _OPEN),
-        ending=np.zeros(paths + 1, np.int64),
+        ending=np.zeros(paths, np.int64),
         mismatches=np.zeros(seen.haplotypes, np.int64),
         rate=np.zeros(seen.haplotypes + 1),
         factors=forward.new_factors(nodes),
         table=aligned(seen.haplotypes * len(nodes.time) + LANES + 1),
     )
     chunks, boundary, counts = [], len(seen.theta), np.zeros(paths, np.int64)
+    wanted = np.empty(paths + min(_CHUNK, paths * boundary), heights.WANTED)
     while boundary >= 0:
-        chunk = np.empty(paths + min(_CHUNK, paths * boundary), _DRAWN)
-        boundary, rows = _walk(seen, nodes, saved, envelopes, walk, rng, boundary, chunk)
+        chunk = np.empty(len(wanted), _DRAWN)
+        boundary, rows = _walk(seen, nodes, saved, walk, rng, boundary, chunk, wanted)
         chunks.append(chunk[:rows])
+        heights.draw(proposal, wanted[:rows], rng, chunks[-1]["time"])
         _tally(chunks[-1], counts)
     next_row, reached, path = np.cumsum(counts), np.full(paths, edges[-1]), np.arange(paths, dtype=np.int32)
     columns = (np.empty(next_row[-1], kind) for kind in (np.float64, np.float64, np.float32, np.int32))
