@@ -54,6 +54,8 @@ def aligned(rows: int) -> Array:
 
 
 def _address(context: Any, builder: Any, kind: Any, memory: Any, offset: Any) -> Any:
+    if isinstance(kind, types.Array) and kind.layout != "C":
+        raise TypeError(f"vectors need a C-contiguous array, got {kind}")
     data = (
         context.make_array(kind)(context, builder, memory).data if isinstance(kind, types.Array) else memory
     )
@@ -108,6 +110,16 @@ def pointer(_: Any, memory: Any, offset: Any) -> Any:
         return _address(context, builder, memory, *args)
 
     return types.CPointer(memory.dtype)(memory, types.intp), emit
+
+
+@intrinsic
+def floats_at(_: Any, address: Any) -> Any:
+    """A pointer from an address that Python took from a float32 array, which it keeps alive."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.inttoptr(args[0], ir.FloatType().as_pointer())
+
+    return types.CPointer(types.float32)(types.int64), emit
 
 
 @intrinsic

@@ -27,7 +27,7 @@ class _Step(NamedTuple):
     opens: int  # the interval that begins with this step, or -1
 
 
-def _log_factorials(count: int) -> Floats:
+def log_factorials(count: int) -> Floats:
     return np.array([math.lgamma(k + 1) for k in range(count)])
 
 
@@ -61,7 +61,7 @@ def _towards_past(
 ) -> tuple[Floats, Floats, list[_Step]]:
     """Time with k lineages below the pair's coalescence, and P(k lineages | pair apart) at `starts`."""
     most = len(merge_rate) - 1
-    log_factorial = _log_factorials(256)
+    log_factorial = log_factorials(256)
     now, elapsed = np.zeros(most + 1), np.zeros(most + 1)
     now[most] = 1.0
     lineages, elapsed_at, discounted = np.zeros((3, len(starts), most + 1))
@@ -162,7 +162,7 @@ def _mix_rows(matrix: Floats, merge_rate: Floats, weights: Floats) -> None:
 
 
 def _deal_descendants(below: Floats, above: list[Floats], merger_weight: Floats, n: int) -> Floats:
-    log_factorial = _log_factorials(2 * n + 4)
+    log_factorial = log_factorials(2 * n + 4)
 
     def urn(drawn: Array, draws: Array | int, own: Array | int, rest: Array | int) -> Floats:
         """Beta-binomial: P(`own` balls gain `drawn` of `draws` new ones, against `rest` balls)."""

@@ -2,6 +2,7 @@
 
 import functools
 import re
+import shlex
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -75,6 +76,14 @@ execution_options = bundle(
     click.Option(["--force"], is_flag=True, help="Replace an existing result."),
     click.Option(["--quiet"], is_flag=True, help="Show no progress."),
 )
+
+
+def say_written(out: Path, execution: Any) -> None:
+    if execution.shard:
+        click.echo(f"Shard done. After the last one, run: coalhmm finalise {shlex.quote(str(out))}", err=True)
+    elif execution.progress:
+        click.echo(f"Wrote {out}", err=True)
+
 
 out_option = click.option(
     "-o", "--out", required=True, type=click.Path(path_type=Path), help="Where to write."

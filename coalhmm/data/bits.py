@@ -47,7 +47,7 @@ def count_ones(_: Any, word: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return builder.ctpop(args[0])
 
-    return types.int64(types.uint64), emit
+    return types.uint32(word) if word == types.uint32 else types.int64(types.uint64), emit
 
 
 @intrinsic

@@ -100,6 +100,11 @@ def _seconds_to_decode(decoder: Decoder, first: Ints, second: Ints) -> float:
     return time.perf_counter() - start
 
 
+def _named(names: Array, indices: Array) -> Array:
+    """`names[indices]`; a single name is not copied for each of millions of sampled segments."""
+    return np.broadcast_to(names, indices.shape) if len(names) == 1 else names[indices]
+
+
 @dataclass
 class _Job:
     model: Model
@@ -188,10 +193,10 @@ class _Job:
             if plan.name_type and part == 0:
                 arrays[name][span] = names[haplotypes]
             if plan.names("rows"):
-                rest[f"segment_{name}"] = names[haplotypes[found["segment_pair"]]]
+                rest[f"segment_{name}"] = _named(names[haplotypes], found["segment_pair"])
         if plan.names("rows"):
             rest["segment_pair"] = found["segment_pair"].astype(np.int64) + span.start
-            rest["segment_contig"] = self.contig_names[plan.contigs_of(part)][found["segment_contig"]]
+            rest["segment_contig"] = _named(self.contig_names[plan.contigs_of(part)], found["segment_contig"])
         return rest
 
     def decode_all(self) -> None:

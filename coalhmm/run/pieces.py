@@ -12,6 +12,10 @@ from coalhmm.run.plan import Plan
 _FULL_BYTES = 32e6
 
 
+def _joined(arrays: list[Array]) -> Array:
+    return arrays[0] if len(arrays) == 1 else np.concatenate(arrays)
+
+
 @dataclass
 class Piece:
     """The sums, rows and per-pair totals of `blocks` on one part. Tracks go straight to the result."""
@@ -38,7 +42,7 @@ class Piece:
         return self.list_bytes > _FULL_BYTES
 
     def arrays(self) -> dict[str, Array]:
-        return self.sums | {name: np.concatenate(values) for name, values in self.lists.items()}
+        return self.sums | {name: _joined(values) for name, values in self.lists.items()}
 
 
 def join(plan: Plan, pieces: Iterable[Piece], arrays: Mapping[str, Any]) -> dict[str, Array]:
@@ -58,4 +62,4 @@ def join(plan: Plan, pieces: Iterable[Piece], arrays: Mapping[str, Any]) -> dict
             arrays[name][pairs] = arrays[name][pairs] + values[name] if piece.part else values[name]
         for name, found in rows.items():
             found.append(values[name])
-    return {name: np.concatenate(found) for name, found in rows.items()}
+    return {name: _joined(found) for name, found in rows.items()}

@@ -1,0 +1,60 @@
+"""Time grids. A grid is the first generation of each interval; the last interval has no end."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from coalhmm.data.arrays import Floats
+from coalhmm.data.history import SizeHistory
+from coalhmm.errors import InputError
+
+MOST_INTERVALS = 2000
+DEFAULT_INTERVALS = 22
+_LAST_HAZARD = 5.5  # the default's last interval holds exp(-5.5) of the prior
+_LINEAR_SHARE = 0.015  # the default is about even below this share of the mean time, and geometric above
+
+
+def _check_count(count: int) -> None:
+    if not 2 <= count <= MOST_INTERVALS:
+        raise InputError(f"A time grid needs from 2 to {MOST_INTERVALS:,} intervals, got {count}.")
+
+
+def log_grid(histories: Sequence[SizeHistory], count: int = DEFAULT_INTERVALS) -> Floats:
+    """Intervals that widen geometrically, over the times that any of the histories makes likely."""
+    _check_count(count)
+    linear = _LINEAR_SHARE * min(history.mean_time for history in histories)
+    last = max(float(history.time_of_hazard(_LAST_HAZARD)) for history in histories)
+    return linear * np.expm1(np.linspace(0, np.log1p(last / linear), count))
+
+
+def quantile_grid(history: SizeHistory, count: int, start: float = 0.0) -> Floats:
+    """Intervals of equal prior mass from `start` on.
+
+    >>> quantile_grid(SizeHistory.constant(500), 2).round().tolist()
+    [0.0, 693.0]
+    """
+    _check_count(count)
+    later = history.time_of_hazard(history.hazard(start) - np.log1p(-np.arange(1, count) / count))
+    return np.append(start, later)
+
+
+def recent_grid(history: SizeHistory) -> Floats:
+    """The ASMC paper's 160 intervals: 40 of 10 generations, 80 of 20, and 40 quantiles."""
+    return np.concatenate([np.arange(0, 400, 10), np.arange(400, 2000, 20), quantile_grid(history, 40, 2000)])
+
+
+def checked_grid(starts: ArrayLike) -> Floats:
+    """A user's boundaries, with 0 put first if it is not there."""
+    grid = np.asarray(starts, np.float64)
+    if grid.ndim != 1 or not grid.size or not (grid[0] >= 0 and (np.diff(grid) > 0).all()):
+        raise InputError(f"A time grid must be increasing numbers of generations from 0 up, got {grid}.")
+    grid = np.union1d(0.0, grid[np.isfinite(grid)])
+    _check_count(len(grid))
+    return grid
+
+
+def with_boundaries(grid: Floats, times: Sequence[float]) -> Floats:
+    """Add boundaries, dropping those of `grid` that would leave a sliver beside them."""
+    near = np.isclose(grid[:, None], np.asarray(times, np.float64), rtol=0.1, atol=0).any(axis=1)
+    return np.union1d(grid[~near], times)

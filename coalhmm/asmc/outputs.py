@@ -1,0 +1,63 @@
+"""What ASMC can report."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from coalhmm.data.decoder import Field
+from coalhmm.errors import InputError
+
+_TIME = "generations"
+FIELDS = {
+    "mean": Field(("pair", "position"), _TIME),
+    "map": Field(("pair", "position"), _TIME),
+    "median": Field(("pair", "position"), _TIME),
+    "quantiles": Field(("pair", "position", "level"), _TIME),
+    "below": Field(("pair", "position", "threshold"), "probability"),
+    "posterior": Field(("pair", "position", "interval"), "probability"),
+    "viterbi": Field(("pair", "position"), _TIME),
+    "loglik": Field(("pair",), "nats", "float64"),
+    "sums": Field(("position", "interval"), "pairs", "float64"),
+    "mean_sums": Field(("position",), _TIME, "float64"),
+    "below_sums": Field(("position", "threshold"), "pairs", "float64"),
+    "genotype_sums": Field(("position", "genotype", "interval"), "pairs", "float64"),
+    "genotype_mean_sums": Field(("position", "genotype"), _TIME, "float64"),
+    "genotype_pairs": Field(("position", "genotype"), "pairs", "float64"),
+}
+
+
+@dataclass(frozen=True)
+class Request:
+    """The outputs that a user wants, with the levels of `quantiles` and the thresholds of `below`."""
+
+    names: Sequence[str]
+    quantiles: Sequence[float] = ()
+    thresholds: Sequence[float] = ()
+
+    def __post_init__(self) -> None:
+        if not self.names or set(self.names) - set(FIELDS):
+            raise InputError(
+                f"Outputs are any of {', '.join(FIELDS)}; got {', '.join(self.names) or 'none'}."
+            )
+        if not all(0 < level < 1 for level in self.quantiles) or self.uses("level") != bool(self.quantiles):
+            raise InputError(
+                f"--output quantiles and --quantiles (levels between 0 and 1) go together, got {self.quantiles}."
+            )
+        if not all(0 < t < np.inf for t in self.thresholds) or self.uses("threshold") != bool(
+            self.thresholds
+        ):
+            raise InputError(
+                "--output below or below_sums and --thresholds (generations above 0) go together, "
+                f"got {', '.join(self.names)} and {self.thresholds}."
+            )
+
+    @property
+    def fields(self) -> dict[str, Field]:
+        return {name: FIELDS[name] for name in self.names}
+
+    def uses(self, dim: str) -> bool:
+        return any(dim in field.dims for field in self.fields.values())
+
+    def wants(self, *names: str) -> bool:
+        return any(name in self.names for name in names)
