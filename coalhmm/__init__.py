@@ -14,6 +14,7 @@ _HOMES = {
     "SizeHistory": "data.history",
     "decode_asmc": "analyses.decode_asmc",
     "decode_xsmc": "analyses.decode_xsmc",
+    "estimate_size_history": "analyses.size_history",
     "export": "io.export",
     "inspect": "analyses.inspection",
     "load": "io.load",

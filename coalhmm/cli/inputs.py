@@ -17,7 +17,7 @@ _BYTES_WORTH_A_DISPLAY = 5e6
 def _load(source: tuple[Path, ...], **given: Any) -> Any:
     from coalhmm.io.load import load
 
-    options = {
+    options: dict[str, Any] = {
         name: list(value) or None if isinstance(value, tuple) else value for name, value in given.items()
     }
     context = click.get_current_context(silent=True)

@@ -42,7 +42,8 @@ def _range(values: dict[str, float], form: str) -> str:
     if len(set(values.values())) < 2:
         return format(next(iter(values.values())), form) if values else "none: no diploid sample"
     low, high = min(values, key=values.__getitem__), max(values, key=values.__getitem__)
-    return f"{fmean(values.values()):{form}}, from {values[low]:{form}} ({low}) to {values[high]:{form}} ({high})"
+    mean = fmean(values.values())
+    return f"{mean:{form}}, from {values[low]:{form}} ({low}) to {values[high]:{form}} ({high})"
 
 
 def _report(found: "Inspection") -> Iterator[tuple[str, str]]:

@@ -160,6 +160,11 @@ class Haplotypes:
             rows[bits.unpack(self.unobserved[haplotypes], self.num_sites)] = -1
         return rows.T
 
+    def within(self, called: Mask) -> "Haplotypes":
+        """With these called bases, and only the sites inside them."""
+        inside = called.contains(self.positions)
+        return replace(self if inside.all() else self.take_sites(inside), called=called)
+
     def take_sites(self, keep: Array) -> "Haplotypes":
         """The sites `keep` (indices or truth values). The called bases stay as they are."""
         return replace(

@@ -51,7 +51,13 @@ class Mask:
         return Mask.of(np.append(self.starts, other.starts), np.append(self.ends, other.ends))
 
     def __and__(self, other: "Mask") -> "Mask":
-        return ~(~self | ~other)
+        first = other.ends.searchsorted(self.starts, "right")
+        overlaps = other.starts.searchsorted(self.ends) - first
+        own = np.arange(len(first)).repeat(overlaps)
+        theirs = np.arange(len(own)) + (first + overlaps - overlaps.cumsum())[own]
+        return Mask(
+            np.maximum(self.starts[own], other.starts[theirs]), np.minimum(self.ends[own], other.ends[theirs])
+        )
 
     def __sub__(self, other: "Mask") -> "Mask":
-        return ~(~self | other)
+        return self & ~other

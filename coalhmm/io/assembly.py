@@ -12,7 +12,6 @@ from coalhmm.data.mask import Mask
 from coalhmm.errors import InputError
 from coalhmm.io.records import Collector, Record, Runs, Sites
 from coalhmm.io.request import Reading, Request
-from coalhmm.io.text import listing
 
 _BITS_TURNED = 1 << 20  # few enough to stay in cache
 _LABELS = ("id", "ref", "alt")
@@ -28,10 +27,12 @@ def assemble(
     found.collect(records)
     if not found.sites:
         if request.region and found.contigs and not request.region.spelled_in(found.contigs):
-            request.counts[f"contigs {listing(found.contigs)}"] += 1
+            request.other_contigs.extend(found.contigs)
         return Reading(contigs=[])
     diploid = found.diploid | (~found.haploid & found.diploid.any())
     samples = Samples(tuple(names), 1 + (diploid & (not request.inbred)).astype(np.int64))
+    if not request.inbred:
+        request.counts["mixed_ploidy"] += int((found.diploid & found.haploid).sum())
     sites = _joined(found.sites, len(names))
     kept = np.flatnonzero(_unrepeated(sites, request))
     covered, uncalled = (_by_contig(runs, len(found.contigs)) for runs in (found.covered, found.uncalled))
@@ -45,25 +46,26 @@ def assemble(
             continue
         assert seen is not None
         rows = kept[low:high]
+        run = slice(rows[0], rows[-1] + 1) if rows[-1] - rows[0] < len(rows) else rows  # a view is cheaper
         start, end = float(seen.start[0]), float(seen.end.max())
         called = Mask.of(seen.start, seen.end) if found.lists_all_bases else _stretch(start, end)
         masks = _masks(unseen)
-        missing = _turn(sites.first_missing, sites.second_missing, rows, samples)
-        contigs.append(
-            Haplotypes(
-                contig=name,
-                samples=samples,
-                positions=sites.position[rows],
-                alleles=_turn(sites.first, sites.second, rows, samples, or_none=False),
-                missing=missing,
-                start=start,
-                end=end,
-                called=called - masks.pop(-1) if -1 in masks else called,
-                uncalled=masks,
-                unphased=_first_unphased(sites, rows, samples),
-                labels={label: getattr(sites, label)[rows] for label in _LABELS},
-            )
+        complete = sites.first_missing is None and sites.second_missing is None
+        missing = None if complete else _turn(sites.first_missing, sites.second_missing, rows, samples)
+        data = Haplotypes(
+            contig=name,
+            samples=samples,
+            positions=sites.position[run],
+            alleles=_turn(sites.first, sites.second, rows, samples),
+            missing=missing if missing is not None and missing.any() else None,
+            start=start,
+            end=end,
+            called=called,
+            uncalled=masks,
+            unphased=_first_unphased(sites, rows, samples),
+            labels={label: getattr(sites, label)[run] for label in _LABELS},
         )
+        contigs.append(data.within(called - masks.pop(-1)) if -1 in masks else data)
         evidence.append(np.column_stack([seen.start, seen.end]))
     return Reading(
         contigs=contigs, records=None if found.lists_all_bases else evidence, listed_samples=listed_samples
@@ -128,25 +130,22 @@ def _masks(runs: Runs | None) -> dict[int, Mask]:
     return {int(i): Mask.of(runs.start[a:b], runs.end[a:b]) for i, (a, b) in zip(samples, spans, strict=True)}
 
 
-def _turn(
-    first: Array | None, second: Array | None, rows: Ints, samples: Samples, or_none: bool = True
-) -> Words:
+def _turn(first: Array | None, second: Array | None, rows: Ints, samples: Samples) -> Words:
     """Turn a row of bits for each site into a row of bits for each haplotype."""
-    if or_none and first is None and second is None:
-        return None  # type: ignore[return-value]
     count = len(samples.names)
     turned = np.zeros((count, 2, -(-len(rows) // bits.WORD) * 8), np.uint8)
     step = max(bits.WORD, _BITS_TURNED // count // 8 * 8)
     for copy, plane in enumerate((first, second)):
-        for start in range(0, len(rows) if plane is not None else 0, step):
-            assert plane is not None
+        if plane is None:
+            continue
+        for start in range(0, len(rows), step):
             flags = np.unpackbits(plane[rows[start : start + step]], axis=1, count=count)
             packed = np.packbits(np.ascontiguousarray(flags.T), axis=1, bitorder="little")
             turned[:, copy, start // 8 : start // 8 + packed.shape[1]] = packed
     words = turned.reshape(2 * count, -1).view(np.uint64)
     if len(samples.owner) < 2 * count:
         words = words[(np.arange(2) < samples.ploidy[:, None]).ravel()]
-    return None if or_none and not words.any() else words  # type: ignore[return-value]
+    return words
 
 
 def _first_unphased(sites: Sites, rows: Ints, samples: Samples) -> dict[int, int]:

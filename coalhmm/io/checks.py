@@ -62,7 +62,8 @@ def why_not_sequence(cohort: Cohort) -> str | None:
     # Simulated sequence gives about 0.05 at the usual ratio, and half of that without phase.
     limit = (0.1 - 0.04 * len(every[0].unphased) / len(cohort.samples.names)) * (ratio / _USUAL_RATIO) ** 0.8
     if recombined - 2 * np.sqrt(recombined) > limit * pairs:
-        return f"{density}, yet {recombined / pairs:.0%} of neighbouring common SNPs have recombined, as on an array"
+        share = recombined / pairs
+        return f"{density}, yet {share:.0%} of neighbouring common SNPs have recombined, as on an array"
     if pairs >= 100 and copied < 0.02 * pairs and ratio < 20:
         return f"{density}, and neighbouring SNPs are hardly ever in strong LD, as after pruning"
     tightly_linked = pairs >= 100 and recombined < 0.7 * limit * pairs
@@ -146,7 +147,7 @@ def linkage(data: Haplotypes) -> Linkage:
     gamete = alleles[..., 1:] * np.uint8(2) + alleles[..., :-1]
     rarest = np.min([((gamete == kind) & known).sum(axis=(0, 1)) for kind in range(4)], axis=0)
 
-    dosage, typed = alleles.sum(axis=0, dtype=np.float32), seen.all(axis=0)
+    dosage, typed = alleles.sum(axis=0, dtype=np.float32), seen[0] & seen[1]
     dosage = (dosage - (dosage * typed).sum(axis=0) / np.maximum(typed.sum(axis=0), 1)) * typed
     copied = np.zeros(len(common), bool)
     for step in range(1, 6):

@@ -45,7 +45,8 @@ def _reach(wanted: Mask, data: Haplotypes, furthest: float) -> tuple[float, floa
     if not wanted.starts.size or not np.isfinite(wanted.starts[0]):
         return data.start, data.end
     first, last = wanted.starts[0], wanted.ends[-1] if np.isfinite(wanted.ends[-1]) else data.end
-    before, after = (wanted & Mask.of(first, data.start)).length, (wanted & Mask.of(data.end, last)).length
+    before = (wanted.ends.clip(None, data.start) - wanted.starts).clip(0).sum()
+    after = (wanted.ends.clip(None, last) - wanted.starts.clip(data.end)).clip(0).sum()
     return first if 0 < before <= furthest else data.start, last if 0 < after <= furthest else data.end
 
 
@@ -68,8 +69,9 @@ def find_gaps(
         wanted = masks.wanted(data, reading.named)
         if wanted is not None:
             start, end = _reach(wanted, data, furthest)
-            flanks = Mask.of([start, data.end], [data.start, end])
-            data = replace(data, start=float(start), end=float(end), called=data.called | flanks)
+            starts, ends = data.called.starts.copy(), data.called.ends.copy()
+            starts[0], ends[-1] = start, end
+            data = replace(data, start=float(start), end=float(end), called=Mask(starts, ends))
         if not trusted and data.end - data.start > longest:
             left, right = np.maximum.accumulate(runs[:-1, 1]), runs[1:, 0]
             silent = right - left

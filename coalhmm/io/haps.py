@@ -73,8 +73,8 @@ def _records(path: Path, count: int, chosen: Ints, contig: str | None) -> Iterat
             calls = _calls(cells[5], count) if len(cells) == 6 else None
             if calls is None or not re.fullmatch(r"[0-9]{1,15}", cells[2]):
                 raise InputError(
-                    f"{path}, line {number}: expected contig, ID, position, two alleles and {2 * count} calls "
-                    f"of 0, 1 or ? for the {count} samples, found {len(line.split())} columns: {line[:60]!r}."
+                    f"{path}, line {number}: expected contig, ID, position, two alleles and {2 * count} "
+                    f"calls of 0, 1 or ? for {count} samples, found {len(line.split())} columns."
                 )
             name, position = contig or cells[0].split(":")[0], int(cells[2])
-            yield name, position, position, cells[1], cells[3], cells[4:5], calls if every else calls[chosen]
+            yield name, position, position, cells[1], cells[3], cells[4], calls if every else calls[chosen]

@@ -121,7 +121,8 @@ def pair_priors(
     names, home = np.unique([spelling[homes[name]] for name in samples.names], return_inverse=True)
     if len(names) > MOST_POPULATIONS:
         raise InputError(f"The samples are from {len(names)} populations; the limit is {MOST_POPULATIONS}.")
-    table, histories = np.zeros((len(names), len(names)), np.int64), []
+    table = np.zeros((len(names), len(names)), np.int64)
+    histories: list[SizeHistory] = []
     for one, other in combinations_with_replacement(range(len(names)), 2):
         table[one, other] = table[other, one] = len(histories)
         histories.append(model.between(str(names[one]), str(names[other])))

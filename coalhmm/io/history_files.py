@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -151,7 +152,7 @@ def _msmc(table: Table, units: Units) -> Populations:
     for column, name in enumerate(table.header):
         if name == "lambda" or (name.startswith("lambda_") and len(name) == 9):
             rates = table.numbers(column, "a coalescence rate") * rate
-            histories[name[7:8], name[8:9]] = lambda rates=rates: _from_rates(table, times, rates)  # type: ignore[misc]
+            histories[name[7:8], name[8:9]] = partial(_from_rates, table, times, rates)
     if not histories:
         raise InputError(f"{table.path} has no lambda column, only {listing(table.header)}.")
     return _lookup(table.path, histories)
@@ -164,9 +165,7 @@ def _smcpp(table: Table, units: Units) -> Populations:
         table = table.take(row for row, text in enumerate(table.text(kind)) if text.lower() == "path")
     label, x, y = (table.header.index(name) for name in ("label", "x", "y"))
     groups = table.groups(label).items()
-    return _lookup(
-        table.path, {(name, name): lambda own=own: _sizes(own, x, y, units) for name, own in groups}
-    )  # type: ignore[misc]
+    return _lookup(table.path, {(name, name): partial(_sizes, own, x, y, units) for name, own in groups})
 
 
 def _relate(path: PathLike) -> Populations:
@@ -186,5 +185,5 @@ def _relate(path: PathLike) -> Populations:
         if len(values) - len(times) not in (1, 2) or not set(values[:2]) <= set(range(len(groups))):
             raise table.error(row, f"expected two group numbers and a rate for each of {len(times)} epochs.")
         pair = groups[int(values[0])], groups[int(values[1])]
-        histories[pair] = lambda rates=values[2:]: _from_rates(epochs, times, rates)  # type: ignore[misc]
+        histories[pair] = partial(_from_rates, epochs, times, values[2:])
     return _lookup(path, histories)

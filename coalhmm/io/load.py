@@ -1,7 +1,6 @@
 """`load`: genotypes, masks, rates and the prior, read and checked into one `Cohort`."""
 
 import logging
-from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -32,6 +31,7 @@ RULES = {
     "reference": "records without a variant, taken as called bases",
     "other_allele_calls": "calls of *, indel or symbolic alleles at SNPs, set missing",
     "residual_heterozygotes": "heterozygous calls in inbred lines, set missing",
+    "mixed_ploidy": "samples both haploid and diploid, whose second haplotype is missing where haploid",
     "masked": "sites outside the masks, left out",
     "empty_contigs": "contigs without SNPs or called bases, left out",
 }
@@ -125,7 +125,7 @@ def load(
     )
     name = listing(map(sources.describe, inputs), 3)
     contigs, named, homes, found = _read(inputs, request, masks, find_gaps)
-    contigs = _masked(contigs, masks, named, name, request.counts, region)
+    contigs = _masked(contigs, masks, named, name, request, region)
     if ancestral:
         contigs = [replace(data, ancestral=True) for data in contigs]
     rates = recombination.resolve(contigs, named, organism), mutation.resolve(contigs, named, organism)
@@ -134,7 +134,7 @@ def load(
         if isinstance(model, Populations)
         else model
     )
-    resolved = {
+    resolved: dict[str, Any] = {
         "species": organism and organism.id,
         "generation_time": generation_time,
         "origin": contigs[0].origin,
@@ -202,7 +202,9 @@ def _read(
     inputs: list[Any], request: Request, masks: Masks, find_gaps: bool
 ) -> tuple[list[Haplotypes], bool, dict[str, str], list[tuple[str, Mask]]]:
     """The contigs, whether they have names of their own, the samples' populations, and the gaps."""
-    parts, named, homes, found = [], True, {}, []
+    parts, named = [], True
+    homes: dict[str, str] = {}
+    found: list[tuple[str, Mask]] = []
     for number, source in enumerate(inputs, 1):
         reading = sources.read_source(source, request)
         if not reading.named and len(inputs) > 1:
@@ -213,9 +215,9 @@ def _read(
             log.warning("%s has no usable variants.", sources.describe(source))
         contigs, own = gaps.find_gaps(reading, masks, search=find_gaps)
         parts.append((sources.describe(source), contigs))
-        named, found = reading.named or request.region is not None and len(inputs) > 1, found + own
+        named, found = reading.named, found + own
         homes.update(reading.populations)
-    return sources.join(parts), named, homes, found
+    return sources.join(parts, request.counts), named, homes, found
 
 
 def _masked(
@@ -223,20 +225,22 @@ def _masked(
     masks: Masks,
     named: bool,
     name: str,
-    counts: Counter[str],
+    request: Request,
     region: str | None,
 ) -> list[Haplotypes]:
+    counts = request.counts
     if not contigs:
         reasons = [f"{counts[rule]:,} {text}" for rule, text in RULES.items() if counts[rule]]
-        reasons += [f"it has the {key}" for key in counts if key not in RULES]
+        if request.other_contigs:
+            reasons.append(f"its contigs are {listing(request.other_contigs)}")
         where, why = f" in {region}" if region else "", f" ({'; '.join(reasons)})" if reasons else ""
         raise InputError(f"{name} has no variants to use{where}{why}.")
     kept = masks.apply(contigs, named)
     before, after = (sum(data.num_sites for data in own) for own in (contigs, kept))
     if not kept or (before and not after):
         raise InputError(
-            f"None of the {before:,} sites of {name} is left by the masks and region. Check the genome build, "
-            "and that keep-mask and exclude-mask are not swapped."
+            f"None of the {before:,} sites of {name} is left by the masks and region. Check the "
+            "genome build, and that keep-mask and exclude-mask are not swapped."
         )
     counts["masked"] += before - after
     counts["empty_contigs"] += len(contigs) - len(kept)

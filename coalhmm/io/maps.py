@@ -128,7 +128,7 @@ def mutation_rates(table: Table, origin: int, elsewhere: float | None) -> RateMa
     edges = np.union1d(starts, ends)
     filled = np.full(len(edges) - 1, elsewhere or np.average(rates, weights=ends - starts))
     filled[np.searchsorted(edges, starts)] = rates
-    return RateMap(edges + float(origin), np.append(0, np.cumsum(filled * np.diff(edges))))
+    return RateMap((edges + origin).astype(np.float64), np.append(0, np.cumsum(filled * np.diff(edges))))
 
 
 def read_map(path: PathLike, contig: str | None = None, *, units: str | None = None) -> RateMap:

@@ -1,18 +1,17 @@
 """BED files, and the bases that count as called once masks, the region and gaps are taken out."""
 
 import logging
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from coalhmm.data.arrays import Array, Ints
+from coalhmm.data.arrays import Ints
 from coalhmm.data.haplotypes import Haplotypes
 from coalhmm.data.mask import Mask
 from coalhmm.errors import InputError
-from coalhmm.io.contigs import Region, look_up, rows_by_contig
+from coalhmm.io.contigs import Region, canonical, look_up, rows_by_contig
 from coalhmm.io.samples import read_sample_table
 from coalhmm.io.text import PathLike, Table, listing, read_table
 
@@ -69,10 +68,15 @@ class Bed:
             f"The mask {self.name} is for contig {listing(self.by_contig)}, but the input has "
             f"{listing(data.contig for data in contigs)}."
         )
-        numbered = all(data.contig.lower().removeprefix("chr").isalnum() for data in contigs)
-        if keep or len(self.by_contig) == 1 or not (named and numbered and "1" in self.by_contig):
+        alike = _naming(canonical(contigs[0].contig)) in map(_naming, self.by_contig)
+        if keep or len(self.by_contig) == 1 or not (named and alike):
             raise InputError(f"{message} Give the mask of the same contigs.")
         log.warning("%s It excludes nothing.", message)
+
+
+def _naming(contig: str) -> str:
+    """What the contigs of one assembly have in common."""
+    return re.sub(r"\d+|^(MT|[XYZW])$", "0", contig)
 
 
 def _sample_beds(source: SampleMasks | None, names: Sequence[str]) -> dict[int, Bed]:
@@ -140,5 +144,4 @@ def _restricted(data: Haplotypes, called: Mask, hidden: list[tuple[int, Mask]]) 
     for individual, mask in hidden:
         uncalled[individual] = mask | uncalled[individual] if individual in uncalled else mask
     uncalled = {i: own for i, mask in uncalled.items() if (own := mask & called).starts.size}
-    inside: Array = called.contains(data.positions)
-    return replace(data if inside.all() else data.take_sites(inside), called=called, uncalled=uncalled)
+    return replace(data.within(called), uncalled=uncalled)

@@ -73,7 +73,7 @@ def _records(
         ]
         number = {letter: i for i, letter in enumerate(alleles) if letter != "N"}
         calls = np.full((len(letters) // ploidy, 3), ABSENT, np.int16)
-        calls[:, :ploidy].flat = [number.get(letter, MISSING) for letter in letters]
+        calls[:, :ploidy] = np.reshape([number.get(letter, MISSING) for letter in letters], (-1, ploidy))
         every = np.frombuffer("".join(phasings).encode(), np.uint8).reshape(len(phasings), -1, ploidy)
         calls[:, 2] = (every == every[0]).all(axis=(0, 2))
-        yield contig, position, position, None, alleles[0], alleles[1:] or ["N"], calls[chosen]
+        yield contig, position, position, None, alleles[0], ",".join(alleles[1:]) or "N", calls[chosen]

@@ -89,4 +89,4 @@ def _records(reader: Any, pvar: Path, chosen: Ints, male: Ints, request: Request
             calls[haploid[calls[haploid, 0] != calls[haploid, 1]], 0] = MISSING
             calls[haploid, 1] = ABSENT
         position = int(row["POS"])
-        yield contig, position, position, row["ID"], row["REF"], row["ALT"].split(","), calls[chosen]
+        yield contig, position, position, row["ID"], row["REF"], row["ALT"], calls[chosen]

@@ -17,7 +17,8 @@ _HETEROZYGOUS, _HOMOZYGOUS, _UNCALLED = b"KMRSWY1", b"TACG0", b"N."
 
 
 def _sequences(path: Path) -> Iterator[tuple[str, bytes]]:
-    name, parts = None, []
+    name = None
+    parts: list[bytes] = []
     with open_text(path) as text:
         for number, line in enumerate(map(str.strip, text), 1):
             if line.startswith(">"):
@@ -28,7 +29,7 @@ def _sequences(path: Path) -> Iterator[tuple[str, bytes]]:
                 parts.append(line.upper().encode())
                 if not name or parts[-1].translate(None, _HETEROZYGOUS + _HOMOZYGOUS + _UNCALLED):
                     raise InputError(
-                        f"{path}, line {number}: expected >NAME, then lines of T, K and N; found {line[:40]!r}."
+                        f"{path}, line {number}: expected >NAME, then T, K and N, found {line[:40]!r}."
                     )
     if name is not None:
         yield name, b"".join(parts)
@@ -52,15 +53,15 @@ def read(path: Path, request: Request) -> Reading:
             request.counts["empty_contigs"] += 1
             continue
         seen = ~np.isin(codes, list(_UNCALLED))
-        edges = 1.0 + size * np.flatnonzero(np.diff(seen, prepend=False, append=False))
+        edges = 1 + size * np.flatnonzero(np.diff(seen, prepend=False, append=False))
         contigs[name] = Haplotypes(
             contig=name,
             samples=samples,
             positions=positions,
             alleles=bits.pack(np.tile([[False], [True]], len(positions))),
-            start=edges[0],
-            end=edges[-1],
-            called=Mask(edges[::2].copy(), edges[1::2].copy()),
+            start=float(edges[0]),
+            end=float(edges[-1]),
+            called=Mask.of(edges[::2], edges[1::2]),
             unphased={0: int(positions[0])},
             bin_size=size,
         )

@@ -1,7 +1,7 @@
 """The recombination and mutation rates of each contig: from numbers, maps or the stdpopsim catalogue."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -83,9 +83,8 @@ class Rate:
         return [flat[rate] for rate in rates]
 
     def _entries(self, num_contigs: int) -> dict[str, Any]:
-        if isinstance(self.source, Mapping):
-            if not hasattr(self.source, "missing"):  # an msprime.RateMap is a Mapping too
-                return {canonical(name): own for name, own in self.source.items()}
+        if isinstance(self.source, dict):
+            return {canonical(name): own for name, own in self.source.items()}
         entries: dict[str, Any] = {} if self.paths else {ANY_CONTIG: self.source}
         for path in self.paths:
             found = (

@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from itertools import islice
-from typing import NamedTuple
+from itertools import chain, islice
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,12 +13,14 @@ from coalhmm.errors import InputError
 from coalhmm.io.contigs import canonical
 from coalhmm.io.request import Request
 
-# Contig, position, last position covered, ID, REF, ALTs, and calls. The calls are C-ordered int16 of
-# shape (samples, 3): two allele numbers (or MISSING, or ABSENT for a haploid's second), then 1 if phased.
-Record = tuple[str, float, float, str | None, str, Sequence[str], Array]
+# Contig, position, last position covered, ID, REF, ALTs joined by commas, and calls. The calls are C-ordered
+# int16 of shape (samples, 3): two allele numbers (or MISSING, or ABSENT for a haploid's second), then 1 if
+# phased.
+Record = tuple[str, float, float, str | None, str, str, Array]
+_FIELDS = 7
 MISSING, ABSENT = -1, -2
 _SNP, _MANY_ALLELES, _REFERENCE, _OTHER = range(4)
-_ANY_OTHER_ALLELE = {"<NON_REF>", "<*>", "<X>", "."}
+_ANY_OTHER_ALLELE = {"<NON_REF>", "<*>", "<X>", ".", ""}
 _CALLS_PER_BATCH = 1 << 19
 
 
@@ -78,7 +80,8 @@ def _is_base(allele: str) -> bool:
 
 
 @lru_cache(maxsize=4096)
-def _kind(ref: str, *alts: str) -> int:
+def _kind(ref: str, alt: str) -> int:
+    alts = alt.split(",")
     if _ANY_OTHER_ALLELE.issuperset(alts):
         return _REFERENCE
     if not (_is_base(ref) and any(map(_is_base, alts))):
@@ -109,19 +112,25 @@ class Collector:
         self.uncalled: list[Runs] = []
         self.diploid, self.haploid = np.zeros((2, num_samples), bool)
         self._last = (-1, 0.0, 0.0)  # contig, position and end of the latest record
-        self._records = self._touching = 0
+        self._records = self._touching = self._references = 0
+        self._traversed = self._reference_bases = 0.0
 
     @property
     def lists_all_bases(self) -> bool:
-        """Whether this is an all-sites VCF or a gVCF, where most records begin as the last one ends."""
-        return 2 * self._touching > self._records
+        """Whether this is an all-sites VCF or a gVCF, where a base without a record was not called.
+
+        There, most records begin where the last one ends, or else reference records are many and dense.
+        """
+        many = 3 * self._references >= self._records and 20 * self._reference_bases > self._traversed
+        return 2 * self._touching > self._records or (many and self._references > 1)
 
     def collect(self, records: Iterator[Record]) -> None:
         size = min(max(_CALLS_PER_BATCH // len(self.diploid), 16), 2048)
-        while batch := list(islice(records, size)):
-            self._add(*zip(*batch, strict=True))
+        # One flat list, since thousands of live tuples would keep the garbage collector busy.
+        while batch := list[Any](chain.from_iterable(islice(records, size))):
+            self._add(*(batch[field::_FIELDS] for field in range(_FIELDS)))
             if self.request.progress:
-                self.request.progress(len(batch))
+                self.request.progress(len(batch) // _FIELDS)
 
     def _locate(self, names: Sequence[str], position: Array, end: Array) -> tuple[Ints, Bools]:
         """Check the order; return each record's contig and whether it is in the region."""
@@ -138,11 +147,13 @@ class Collector:
         if position.min() < 0:
             raise InputError(f"{self.source} has a negative position, {position.min()}.")
         touching = (step == 0) & (position == np.append(self._last[2], end[:-1]))
+        advance = np.where(step == 0, np.diff(end, prepend=self._last[2]), end - position)
         self._last = contig[-1], position[-1], end[-1]
         inside = np.ones(len(names), bool)
         if region := self.request.region:
             wanted = [i for name, i in number.items() if canonical(name) == canonical(region.contig)]
             inside = np.isin(contig, wanted) & (end > region.start) & (position < region.end)
+        self._traversed += advance[inside].sum()
         self._records += int(inside.sum())
         self._touching += int((touching & inside).sum())
         return contig, inside
@@ -154,34 +165,37 @@ class Collector:
         lasts: Sequence[float],
         ids: Sequence[str | None],
         refs: Sequence[str],
-        alts: Sequence[Sequence[str]],
+        alts: list[str],
         calls: Sequence[Array],
     ) -> None:
         position, end = np.array(positions), np.array(lasts) + 1
         contig, inside = self._locate(names, position, end)
         if not inside.any():
             return
-        kind = np.array([_kind(ref, *own) for ref, own in zip(refs, alts, strict=True)])
+        kind = np.fromiter(map(_kind, refs, alts), np.int64, len(refs))
         kind[~inside] = -1
+        self._references += int((kind == _REFERENCE).sum())
+        self._reference_bases += (end - position)[kind == _REFERENCE].sum()
         joined = np.frombuffer(b"".join(calls), np.int16).reshape(len(calls), -1, 3)  # type: ignore[arg-type]
         planes = np.ascontiguousarray(joined.transpose(2, 0, 1))
         alleles, phased = planes[:2], planes[2] != 0
         if not inside.all():
             alleles[:, ~inside] = MISSING
         self._note_ploidy(alleles)
-        alt = [own[0] if own else "." for own in alts]
-        for row in np.flatnonzero((kind == _MANY_ALLELES) | ((kind == _SNP) & (alleles.max((0, 2)) > 1))):
-            if alleles[:, row].max() > len(alts[row]):
+        highest = alleles.max(axis=(0, 2))
+        for row in np.flatnonzero((kind == _MANY_ALLELES) | ((kind == _SNP) & (highest > 1))).tolist():
+            if highest[row] > alts[row].count(",") + 1:
                 raise InputError(f"{self.source}: a call at {names[row]}:{position[row]} has no such allele.")
-            alt[row] = self._reduce(alleles[:, row], alts[row])
-            kind[row] = _SNP if alt[row] else _MANY_ALLELES
+            alts[row] = self._reduce(alleles[:, row], alts[row].split(","))
+            kind[row] = _SNP if alts[row] else _MANY_ALLELES
         if self.lists_all_bases:
             kind[(kind == _SNP) & (alleles.max((0, 2)) < 1)] = _REFERENCE
         self.counts["multiallelic"] += int((kind == _MANY_ALLELES).sum())
         self.counts["reference"] += int((kind == _REFERENCE).sum())
         self.counts["not_snp"] += int((kind == _OTHER).sum())
         first, second = alleles
-        if alleles.min() < 0:  # of `./1`, nobody knows which haplotype was seen
+        complete = alleles.min() >= 0
+        if not complete:  # of `./1`, nobody knows which haplotype was seen
             alleles[:, ~phased & ((first == MISSING) | (second == MISSING))] = MISSING
         if self.request.inbred:
             mixed = (first != second) & (first >= 0) & (second >= 0)
@@ -197,12 +211,12 @@ class Collector:
                 position[rows],
                 np.array([name or "." for name in ids], np.dtypes.StringDType())[rows],
                 np.array(refs, "U1")[rows],
-                np.array(alt, "U1")[rows],
+                np.array(alts, "U1")[rows],
                 _packed(first > 0),
                 _packed(second > 0),
-                _packed(first < 0),
-                _packed(second < 0),
-                _packed(~phased[rows] & (first != second) & (second >= 0)),
+                None if complete and not self.request.inbred else _packed(first < 0),
+                None if complete else _packed(second < 0),
+                None if phased.all() else _packed(~phased[rows] & (first != second) & (second >= 0)),
             )
         )
 

@@ -20,6 +20,7 @@ class Request:
     bin_size: int = 100
     progress: Callable[[int], None] | None = None
     counts: Counter[str] = field(default_factory=Counter)
+    other_contigs: list[str] = field(default_factory=list)  # of inputs that lack the region's
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,7 +28,7 @@ class Reading:
     """The contigs of one input.
 
     Attributes:
-        records: If the input lists variants only, the positions of all its records on each contig.
+        records: If the input lists variants only, the (start, end) rows of its records on each contig.
             They show where variants were looked for. None if the input says what was called.
         listed_samples: How many samples the input holds, chosen or not.
         named: Whether the input names its contigs.

@@ -1,15 +1,15 @@
-"""Which pairs to decode, and where to report them."""
+"""Which pairs to decode. `choose_positions` says where to report them."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from coalhmm.data.arrays import Array, Bools, Ints
+from coalhmm.data.arrays import Bools, Ints
 from coalhmm.data.cohort import Cohort
-from coalhmm.data.haplotypes import Haplotypes, Samples
+from coalhmm.data.haplotypes import Samples
 from coalhmm.data.pairs import (
     ListedPairs,
     Pairs,
@@ -20,11 +20,11 @@ from coalhmm.data.pairs import (
     pairs_within_batches,
 )
 from coalhmm.errors import InputError
-from coalhmm.io.contigs import look_up, rows_by_contig
+from coalhmm.io.positions import choose_positions
 from coalhmm.io.samples import choose_samples
-from coalhmm.io.text import PathLike, listing, read_names, read_table
+from coalhmm.io.text import PathLike, listing, read_names
 
-MOST_POSITIONS = 500_000_000
+__all__ = ["choose_pairs", "choose_positions", "require_phase"]
 _PAIRS_CHECKED = 1 << 20
 
 
@@ -145,78 +145,3 @@ def require_phase(cohort: Cohort, pairs: Pairs) -> None:
             f"({len(shown):,} of {len(samples.names):,} samples lack it). Phase the file, give --pairs "
             "within, or choose phased samples with --samples or --pairs FILE."
         )
-
-
-def choose_positions(cohort: Cohort, at: Any = "sites") -> list[Array]:
-    """The sorted positions at which to report on each contig.
-
-    Args:
-        at: `"sites"`; a step in bases, whose multiples are taken; a file of positions, each after its
-            contig's name if there are several; an array, for one contig; or arrays by contig name.
-    """
-    contigs = [contig.haplotypes for contig in cohort.contigs]
-    if isinstance(at, str) and at.lower() == "sites":
-        return [data.positions for data in contigs]
-    if isinstance(at, str) and re.fullmatch(r"[-+]?[\d.]+(e\+?\d+)?", at.lower()) and at.count(".") < 2:
-        at = float(at) if at.strip(".") else at
-    if isinstance(at, int | float | np.number):
-        return _steps(contigs, float(at))
-    if isinstance(at, str | Path):
-        if not Path(at).exists():
-            raise InputError(f"Positions are sites, a step in bases or a file, got {str(at)!r}.")
-        return _checked(contigs, _read_positions(at, contigs), str(at))
-    if isinstance(at, Mapping):
-        if unknown := at.keys() - {data.contig for data in contigs}:
-            raise InputError(f"{cohort.source} has no contig {listing(unknown)}.")
-        return _checked(contigs, [at.get(data.contig, []) for data in contigs], "at")
-    per_contig = len(at) == len(contigs) and all(np.ndim(own) == 1 for own in at)
-    return _checked(contigs, list(at) if per_contig else [at], "at")
-
-
-def _steps(contigs: list[Haplotypes], step: float) -> list[Array]:
-    if not (1 <= step < 2**53 and step % 1 == 0):
-        raise InputError(f"The step between positions must be a whole number of bases, got {step:g}.")
-    count = sum(data.end - data.start for data in contigs) / step
-    if count > MOST_POSITIONS:
-        raise InputError(f"A step of {step:g} gives {count:.2g} positions; the limit is {MOST_POSITIONS:,}.")
-    positions = [
-        int(step) * np.arange(int(np.ceil(data.start / step)), int(np.ceil(data.end / step)))
-        for data in contigs
-    ]
-    if not any(len(own) for own in positions):
-        raise InputError(f"No multiple of {step:,.0f} lies within the data. Choose a smaller step.")
-    return positions
-
-
-def _read_positions(path: PathLike, contigs: list[Haplotypes]) -> list[Array]:
-    table = read_table(path, "positions")
-    width = len(table.cells(0))
-    table.refuse(table.widths() != min(width, 2), "expected a position, or a contig and a position")
-    fractional = any(data.positions.dtype.kind == "f" for data in contigs)
-    if width == 1:
-        return [(table.numbers if fractional else table.whole_numbers)(0, "a position")]
-    by_contig = rows_by_contig(table, 0)
-    found = [look_up(by_contig, data.contig) for data in contigs]
-    for own in set(by_contig.values()).difference(found):
-        raise own.error(0, f"the input has no contig {own.cells(0)[0]!r}.")
-    return [own.whole_numbers(1, "a position") if own else np.zeros(0, np.int64) for own in found]
-
-
-def _checked(contigs: list[Haplotypes], listed: Sequence[Any], source: str) -> list[Array]:
-    if len(listed) != len(contigs):
-        raise InputError(f"{source}: the input has {len(contigs):,} contigs, so name each position's contig.")
-    positions = []
-    for data, own in zip(contigs, listed, strict=True):
-        at = np.unique(own)
-        if at.dtype.kind not in "iuf" or not ((at >= 0) & (at < 2**53)).all():
-            raise InputError(f"{source}: positions must be finite numbers from 0, got {listing(at)}.")
-        outside = (at < data.start) | (at >= data.end)
-        if 2 * outside.sum() > len(at):
-            raise InputError(
-                f"{source}: {outside.sum():,} of {len(at):,} positions, such as {at[outside][0]}, lie outside "
-                f"the data, {data.contig}:{data.start:.0f}-{data.end - 1:.0f}. Check the contig and build."
-            )
-        positions.append(at if (at % 1).any() else at.astype(np.int64))
-    if not any(len(own) for own in positions):
-        raise InputError(f"{source} lists no positions.")
-    return positions

@@ -1,7 +1,7 @@
 """Reading each input by its format, and joining them into contigs that share their samples."""
 
-import logging
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from importlib import import_module
@@ -18,7 +18,6 @@ from coalhmm.io.request import Reading, Request
 from coalhmm.io.samples import choose_samples
 from coalhmm.io.text import bare_suffix, listing
 
-log = logging.getLogger(__name__)
 # Suffix -> the module whose `read(path, request)` reads it.
 _READERS = {
     ".vcf": "vcf",
@@ -121,12 +120,12 @@ def _as_samples(data: Haplotypes, samples: Samples) -> Haplotypes:
     )
 
 
-def join(readings: Sequence[tuple[str, Sequence[Haplotypes]]]) -> list[Haplotypes]:
+def join(readings: Sequence[tuple[str, Sequence[Haplotypes]]], counts: Counter[str]) -> list[Haplotypes]:
     """The contigs of all inputs, with the samples in the first one's order, each at its highest ploidy."""
     readings = [(source, contigs) for source, contigs in readings if contigs]
     if len(readings) < 2:
         return [data for _, contigs in readings for data in contigs]
-    ploidy = dict.fromkeys(readings[0][1][0].samples.names, 1)
+    ploidy, haploid = dict.fromkeys(readings[0][1][0].samples.names, 1), set()
     for source, contigs in readings:
         own = contigs[0].samples
         if differing := sorted(ploidy.keys() ^ set(own.names)):
@@ -136,6 +135,9 @@ def join(readings: Sequence[tuple[str, Sequence[Haplotypes]]]) -> list[Haplotype
             )
         for name, copies in zip(own.names, own.ploidy.tolist(), strict=True):
             ploidy[name] = max(ploidy[name], copies)
+            if copies == 1:
+                haploid.add(name)
+    counts["mixed_ploidy"] += sum(ploidy[name] > 1 for name in haploid)
     samples = Samples(tuple(ploidy), np.array(list(ploidy.values())))
     joined: dict[str, Haplotypes] = {}
     for source, contigs in readings:

@@ -165,7 +165,8 @@ def _splitter(sample: list[str]) -> Callable[[str], list[str]]:
 
 def read_rows(path: PathLike) -> Table:
     """Every row that is neither blank nor a `#` comment. A comment just above the first is the header."""
-    rows, lines, comment = [], [], ""
+    rows: list[str] = []
+    lines, comment = [], ""
     with open_text(path) as file:
         for number, line in enumerate(file, 1):
             bare = line.strip(' \t\n\r,;"\xa0\x1a')

@@ -51,20 +51,13 @@ def convert(trees: tskit.TreeSequence, request: Request, source: str = "the tree
     called = (
         Mask.of(trees.edges_left, trees.edges_right) if trees.num_edges else Mask.of(0, trees.sequence_length)
     )
-    whole = {
-        "start": float(called.starts[0]),
-        "end": float(called.ends[-1]),
-        "called": called,
-        "uncalled": {},
-    }
+    start, end = float(called.starts[0]), float(called.ends[-1])
     labels = [_population_name(population) for population in trees.populations()]
     home = trees.nodes_population[nodes[:, 0]].tolist()
-    contigs = [replace(data, origin=0, ancestral=True, **whole) for data in reading.contigs]  # type: ignore[arg-type]
     return Reading(
         contigs=[
-            data if inside.all() else data.take_sites(inside)
-            for data in contigs
-            for inside in [called.contains(data.positions)]
+            replace(data.within(called), start=start, end=end, origin=0, ancestral=True)
+            for data in reading.contigs
         ],
         named=False,
         populations={name: labels[i] for name, i in zip(names, home, strict=True) if i >= 0},
@@ -88,4 +81,4 @@ def _records(trees: tskit.TreeSequence, nodes: Array, contig: str) -> Iterator[R
         calls[slots] = variant.genotypes
         # Every mutation counts as a SNP, whatever the simulator calls its alleles.
         ref, *alts = (a if len(a) == 1 and a.isalnum() else "N" for a in variant.alleles if a is not None)
-        yield contig, position, position, None, ref, alts or ["N"], calls
+        yield contig, position, position, None, ref, ",".join(alts) or "N", calls

@@ -1,8 +1,10 @@
 """VCF and BCF, through cyvcf2."""
 
+import logging
 import re
 import warnings
 from collections.abc import Iterator
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -16,9 +18,10 @@ from coalhmm.io.request import Reading, Request
 from coalhmm.io.samples import choose_samples, require_distinct
 from coalhmm.io.text import bare_suffix, open_text
 
+log = logging.getLogger(__name__)
 _BGZF_END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
 _CALL = re.compile(r"[|/]?(\d{1,4}|\.)([|/](\d{1,4}|\.))*(:.*)?")
-_LAST_POSITION = 2**31 - 1
+_LAST_POSITION = 2**40
 
 
 def read(path: Path, request: Request) -> Reading:
@@ -38,8 +41,11 @@ def _open(path: Path) -> Any:
     with path.open("rb") as raw:
         start = raw.read(16)
         raw.seek(max(0, path.stat().st_size - len(_BGZF_END)))
-        if start[:4] + start[12:14] == _BGZF_END[:4] + b"BC" and raw.read() != _BGZF_END:
-            raise InputError(f"{path} is truncated: bgzip's end-of-file mark is missing. Copy it again.")
+        ending = raw.read()
+    if start[:4] + start[12:14] == _BGZF_END[:4] + b"BC" and ending != _BGZF_END:
+        raise InputError(f"{path} is truncated: bgzip's end-of-file mark is missing. Copy it again.")
+    if start.startswith(b"##") and not ending.endswith(b"\n"):
+        log.warning("%s ends in the middle of a line. Check that it is not cut short.", path)
     cyvcf2.cyvcf2.set_htslib_log_level(0)
     try:
         return cyvcf2.VCF(str(path.resolve()), lazy=True)
@@ -59,10 +65,15 @@ def _variants(path: Path, file: Any, request: Request) -> Iterator[Any]:
     region, indexes = request.region, [Path(f"{path.resolve()}.{kind}") for kind in ("tbi", "csi")]
     fresh = [i for i in indexes if i.exists() and i.stat().st_mtime >= path.stat().st_mtime - 60]
     if region and fresh and (contig := region.spelled_in(file.seqnames)) and ":" not in contig:
-        with warnings.catch_warnings(action="ignore"):  # an empty region is reported by the caller
-            yield from file(f"{contig}:{max(1, region.start)}-{min(region.end, _LAST_POSITION)}")
-    else:
-        yield from file
+        return _indexed(file, f"{contig}:{max(1, region.start)}-{min(region.end, _LAST_POSITION)}")
+    return file
+
+
+def _indexed(file: Any, query: str) -> Iterator[Any]:
+    found = file(query)
+    with warnings.catch_warnings(action="ignore"):  # an empty region is reported by the caller
+        first = list(islice(found, 1))
+    return chain(first, found)
 
 
 def _checked_openings(path: Path) -> Iterator[str]:
@@ -81,7 +92,7 @@ def _checked_openings(path: Path) -> Iterator[str]:
             cells = line.rstrip("\n").split("\t")
             if not (
                 len(cells) == width
-                and re.fullmatch(r"\d{1,10}", cells[1])
+                and re.fullmatch(r"\d{1,12}", cells[1])
                 and (cells[8].split(":")[0] != "GT" or all(map(_CALL.fullmatch, cells[9:])))
                 and all(cell.count(":") <= cells[8].count(":") for cell in cells[9:])
             ):
@@ -104,9 +115,7 @@ def _records(path: Path, file: Any, columns: Ints | None, request: Request) -> I
                 contig = name
                 if contig not in declared and contig in openings:
                     declared.add(contig)
-            position, last = variant.POS, variant.end
-            if variant.start >= _LAST_POSITION or last < position - 1:
-                raise InputError(f"{path}: contig {contig} has a position beyond {_LAST_POSITION:,}.")
+            position, last = variant.start + 1, variant.end  # POS would overflow at 2**31
             if variant.FILTER:
                 request.counts["failed_filter"] += 1
                 continue
@@ -117,10 +126,10 @@ def _records(path: Path, file: Any, columns: Ints | None, request: Request) -> I
                 continue
             if calls.shape[1] != 3:
                 calls = as_diploid(calls, path, contig, position)
-            fields, alts = variant.FORMAT, variant.ALT
+            fields, alts = variant.FORMAT, ",".join(variant.ALT)
             if len(fields) > 1 and ("PS" in fields or "PID" in fields):
                 phase_sets.apply(contig, calls, variant.format("PS" if "PS" in fields else "PID"))
-            if last == position and (not alts or alts[0][0] == "<"):
+            if last == position and (not alts or alts[0] == "<"):
                 last = int(variant.INFO.get("END", last))  # htslib ignores an END that the header lacks
             calls = calls if columns is None else calls[columns]
             yield contig, position, last, variant.ID, variant.REF, alts, calls

@@ -71,4 +71,4 @@ def _records(path: Path, arrays: dict[str, Any], chosen: Ints, request: Request)
             if phase_sets is not None:
                 sets.apply(name, calls, phase_sets[row])
             ref, *alts = (allele for allele in alleles[row] if allele)
-            yield name, position, int(lasts[start + row]), ids[row], ref, alts, calls
+            yield name, position, int(lasts[start + row]), ids[row], ref, ",".join(alts), calls
