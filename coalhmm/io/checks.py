@@ -85,10 +85,11 @@ def _clustered(every: list[Haplotypes], gaps_found: int) -> str | None:
     spacing = np.concatenate(steps)
     if len(spacing) < FEWEST_SITES // 2:
         return None
-    close, typical, far = np.quantile(spacing, [0.2, 0.5, 0.95])
+    closest, close, typical, far = np.quantile(spacing, [0.1, 0.2, 0.5, 0.95])
     breaks = spacing > max(500, 20 * typical)
     in_tags = breaks.sum() >= 50 and spacing[~breaks].sum() < min(0.2 * spacing.sum(), 2000 * breaks.sum())
-    if in_tags or (close < min(150, 0.005 * far) and (spacing >= far).sum() >= 10):
+    # For sites at random, these ratios are 0.15 and 0.07; one real diploid gives about half of that.
+    if in_tags or (closest < 200 and (closest < 0.015 * typical or close < 0.005 * far)):
         return "its sites come in short clusters with empty stretches between them, as in RAD or capture data"
     return None
 

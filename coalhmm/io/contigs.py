@@ -41,7 +41,7 @@ class Region(NamedTuple):
     """Positions from `start` up to but not including `end`."""
 
     contig: str
-    start: float = 0
+    start: float = -float("inf")
     end: float = float("inf")
 
     @classmethod

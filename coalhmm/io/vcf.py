@@ -138,5 +138,6 @@ def _records(path: Path, file: Any, columns: Ints | None, request: Request) -> I
     except Exception as error:
         where = f"the record after {contig}:{position}" if contig else "its first record"
         raise InputError(
-            f"{path} is truncated or malformed at {where}. Check it with bcftools view, or copy it again."
+            f"{path} is truncated or malformed at {where}. Remove any blank lines, check it with bcftools "
+            "view, or copy it again."
         ) from error
