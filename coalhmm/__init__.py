@@ -20,6 +20,7 @@ _HOMES = {
     "load": "io.load",
     "path_table": "analyses.paths",
     "paths_at": "analyses.paths",
+    "plot_tmrca": "plot.tmrca",
     "xsmc_marginal": "analyses.xsmc_marginal",
     "size_history": "io.histories",
 }

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from coalhmm.analyses.decode_asmc import DEFAULT_QUANTILES, choose_grid
 from coalhmm.analyses.prior import by_prior, resolve_prior
-from coalhmm.data.arrays import Floats, Ints
+from coalhmm.data.arrays import Ints
 from coalhmm.data.cohort import Cohort
 from coalhmm.data.history import Prior, SizeHistory
 from coalhmm.data.pairs import ListedPairs, Pairs, PairsBetween
@@ -15,7 +16,6 @@ from coalhmm.errors import InputError, require_positive
 from coalhmm.io.checks import require_sequence
 from coalhmm.io.selection import choose_pairs, choose_positions, require_phase
 from coalhmm.io.text import listing
-from coalhmm.io.times import read_times
 from coalhmm.run.execution import Execution
 from coalhmm.run.job import run
 from coalhmm.xsmc.model import OUTPUTS, XsmcModel
@@ -26,14 +26,13 @@ from coalhmm.xsmc.scale import choose_window, mean_rates
 if TYPE_CHECKING:
     import xarray
 
-QUANTILES = (0.025, 0.5, 0.975)
-INTERVALS = 32
-MOST_INTERVALS = 1000
+DEFAULT_TIMES = "log:32"
+MOST_LEVELS = 1000
 MOST_SEGMENTS = 200_000_000  # of one pair on one contig
 
 
 def _outputs(output: str | Sequence[str], implied: dict[str, bool], has_panel: bool) -> tuple[str, ...]:
-    names = [name.lower() for name in ([output] if isinstance(output, str) else output)]
+    names = [name.lower() for name in (output.split(",") if isinstance(output, str) else output)]
     names += [name for name, wanted in implied.items() if wanted]
     if unknown := [repr(name) for name in names if name not in OUTPUTS]:
         raise InputError(f"XSMC has no output {listing(unknown)}. Choose from {', '.join(OUTPUTS)}.")
@@ -43,24 +42,10 @@ def _outputs(output: str | Sequence[str], implied: dict[str, bool], has_panel: b
 
 
 def _numbers(values: Any, limit: float, what: str) -> tuple[float, ...]:
-    found = np.ravel(values).astype(np.float64)
-    if not (0 < len(found) <= MOST_INTERVALS and ((found > 0) & (found < limit)).all()):
+    found = np.unique(values).astype(np.float64)
+    if not (0 < len(found) <= MOST_LEVELS and ((found > 0) & (found < limit)).all()):
         raise InputError(f"Need {what}, got {listing(found) or 'none'}.")
-    return tuple(dict.fromkeys(found.tolist()))
-
-
-def _interval_starts(times: Any, mean_time: float) -> Floats:
-    if isinstance(times, Path) or (isinstance(times, str) and not times.isdigit()):
-        times = read_times(times)
-    if np.ndim(times) == 0:
-        count = INTERVALS if times is None else int(times)
-        if not 2 <= count <= MOST_INTERVALS:
-            raise InputError(f"The number of intervals must be from 2 to {MOST_INTERVALS}, got {times}.")
-        return np.append(0, mean_time * np.geomspace(0.01, 12, count + 1)[1:-1])
-    later = np.trim_zeros(np.asarray(times, np.float64), "f")
-    if (np.diff(later) <= 0).any():
-        raise InputError(f"Intervals must start at increasing times, got {listing(times)}.")
-    return np.append(0, _numbers(later, np.inf, f"up to {MOST_INTERVALS} finite times above zero"))
+    return tuple(found.tolist())
 
 
 def _focal_and_panel(cohort: Cohort, focal: Any, panel: Any) -> tuple[Pairs, Ints]:
@@ -114,7 +99,7 @@ def decode_xsmc(
     seed: int = 1,
     execution: Execution | None = None,
     store: str | Path | None = None,
-) -> "xarray.Dataset":
+) -> "xarray.Dataset | None":
     """Decode pairs of haplotypes, or focal haplotypes against a panel, from sequence data.
 
     Args:
@@ -124,7 +109,7 @@ def decode_xsmc(
             which also comes as segments); with a panel, also neighbour and neighbours.
         quantiles: Levels, by default 0.025, 0.5 and 0.975. Giving them adds the output quantiles.
         thresholds: Generations t for P(T < t). Giving them adds the output below.
-        times: The intervals of posterior and sums: a number, their starts in generations, or a file.
+        times: The intervals of posterior and sums, as for `decode_asmc`; by default 32 that widen.
         window: Bases between possible recombinations. By default it follows the scaled rates.
         panel, focal: Names of samples or haplotypes, haplotype indices, or a file of names. Each focal
             haplotype (by default, all outside the panel) takes the place of a pair in the result.
@@ -158,17 +143,22 @@ def decode_xsmc(
     cuts: tuple[float, ...] = ()
     coordinates: dict[str, Any] = {}
     if "quantiles" in output:
-        levels = _numbers(QUANTILES if quantiles is None else quantiles, 1, "quantiles between 0 and 1")
+        levels = _numbers(
+            DEFAULT_QUANTILES if quantiles is None else quantiles, 1, "quantiles between 0 and 1"
+        )
         coordinates["level"] = "level", np.array(levels)
     if "below" in output:
         cuts = _numbers(thresholds, np.inf, "--thresholds above zero, in generations, for P(T < t)")
         coordinates["threshold"] = "threshold", np.array(cuts)
 
-    members, parameters = None, {}
+    members: Ints | None = None
+    parameters: dict[str, Any] = {}
     if panel is None:
         if focal is not None:
             raise InputError("Focal haplotypes go with a panel. Give --panel too, or --pairs instead.")
-        chosen = choose_pairs(cohort, "all" if pairs is None else pairs, seed)
+        pairs = "all" if pairs is None else pairs
+        chosen = choose_pairs(cohort, pairs, seed)
+        parameters["pairs"] = str(pairs) if isinstance(pairs, str | int | Path) else "listed"
     elif pairs is not None:
         raise InputError("With a panel, choose haplotypes with --focal, not --pairs.")
     else:
@@ -188,8 +178,12 @@ def decode_xsmc(
             f"{paths:,} paths would have about {rows:.2g} segments for each pair on the longest contig; the "
             f"limit is {MOST_SEGMENTS:,}. Draw fewer, or choose a --region."
         )
-    starts = _interval_starts(times, mean_time / size**0.5) if by_interval else np.zeros(0)
-    if by_interval:
+    starts = np.zeros(0)
+    if by_interval:  # a neighbour's time has a far longer tail than its prior
+        scaled = (
+            SizeHistory(own.times, own.sizes / n) for own in histories.histories for n in (size, size**0.5)
+        )
+        starts = choose_grid(Prior(tuple(scaled)), DEFAULT_TIMES if times is None else times)
         coordinates["interval_start"] = "interval", starts
         coordinates["interval_end"] = "interval", np.append(starts[1:], np.inf)
     parameters |= {"method": "xsmc", "data": "sequence", "window": bases, "paths": paths, "penalty": penalty}
@@ -221,4 +215,4 @@ def decode_xsmc(
             parameters=parameters | {name: values.tolist() for name, values in described.items()},
         )
 
-    return run(by_prior(histories, build), cohort, chosen, positions, execution=execution, store=store)  # type: ignore[return-value]
+    return run(by_prior(histories, build), cohort, chosen, positions, execution=execution, store=store)

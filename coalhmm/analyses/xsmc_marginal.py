@@ -24,7 +24,7 @@ def xsmc_marginal(
     window: float | None = None,
     prior: GammaMixture | None = None,
 ) -> Marginal:
-    """The posterior of a pair (two haplotype names or indices). See `decode_xsmc` for `window` and `prior`."""
+    """The posterior of a pair of haplotype names or indices. See `decode_xsmc` for `window` and `prior`."""
     first, second = choose_pairs(cohort, [pair]).take(np.arange(1))
     named = {own.haplotypes.contig: own for own in cohort.contigs}
     if contig is None and len(named) == 1:

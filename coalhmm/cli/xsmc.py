@@ -7,7 +7,15 @@ from typing import Any
 import click
 
 from coalhmm.cli.inputs import cohort_options
-from coalhmm.cli.options import Commas, at_option, execution_options, out_option, pairs_option, seed_option
+from coalhmm.cli.options import (
+    Commas,
+    at_option,
+    execution_options,
+    out_option,
+    pairs_option,
+    say_written,
+    seed_option,
+)
 
 _NAMES = click.Path(exists=True, dir_okay=False, path_type=Path)
 
@@ -26,7 +34,9 @@ _NAMES = click.Path(exists=True, dir_okay=False, path_type=Path)
 @at_option
 @click.option("--quantiles", type=Commas(float), help="Levels to report.  [default: 0.025,0.5,0.975]")
 @click.option("--thresholds", type=Commas(float), default=(), help="Report P(T < t) at these generations.")
-@click.option("--times", metavar="N|FILE", help="The intervals of posterior and sums.  [default: 32]")
+@click.option(
+    "--times", metavar="N|log:N|recent|FILE", help="The intervals of posterior and sums.  [default: log:32]"
+)
 @click.option("--window", type=float, metavar="BP", help="Bases a window.  [default: from the scaled rates]")
 @click.option(
     "--paths", type=click.IntRange(0), default=0, metavar="K", help="Draw K paths from the posterior."
@@ -46,3 +56,4 @@ def command(out: Path, load_cohort: Callable[[], Any], execution: Any, pairs: st
     check_store(out, execution.force)
     given = click.get_current_context().get_parameter_source("pairs") != click.core.ParameterSource.DEFAULT
     decode_xsmc(load_cohort(), pairs=pairs if given else None, execution=execution, store=out, **options)
+    say_written(out, execution)

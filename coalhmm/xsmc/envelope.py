@@ -50,7 +50,7 @@ def peak(
 
 @helper
 def _root_in_log(lead: float, power: float, rate: float, log_x: float) -> tuple[float, float]:
-    """Of `lead + power log(x) - rate x`, which is concave in log(x): from below zero, Newton cannot overshoot."""
+    """Of `lead + power log(x) - rate x`. It is concave in log(x), so Newton cannot overshoot from below."""
     x = math.exp(log_x)
     for _ in range(_MOST_STEPS):
         value = lead + power * log_x - rate * x

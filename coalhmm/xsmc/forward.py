@@ -146,7 +146,7 @@ def rescale(values: Any, size: int, factor: float) -> None:
 def _advance(
     chain: Chain, factors: Any, source: Any, state: Any, start: int, stop: int
 ) -> tuple[float, float]:
-    """From the state before window `start` to that before `stop`: its total, and the log of what was divided out."""
+    """Pass the windows `start:stop`. Returns the new state's total, and the log of what was divided out."""
     nodes, size = chain.nodes, chain.haplotypes * chain.nodes
     moved, total, log_scale = source[size], 1.0, 0.0
     for window in range(start, stop):

@@ -24,7 +24,7 @@ _LINK = np.dtype([("boundary", "i4"), ("haplotype", "i4"), ("previous", "i8"), (
 class _Search(NamedTuple):
     pieces: Array  # (haplotypes, 2, room): each envelope moves between two rows
     row: Ints
-    count: Ints
+    size: Ints
     bound: Floats  # no less than each haplotype's best value, which only a fresh segment can raise
     challenged: Ints  # the last boundary at which each was offered a fresh segment
     spare: Array  # two pieces
@@ -40,7 +40,7 @@ def _observe(seen: Observations, search: _Search, window: int) -> None:
         if count > 1:
             constant -= math.lgamma(count + 1.0)
         pieces = search.pieces[haplotype, search.row[haplotype]]
-        for index in range(search.count[haplotype]):
+        for index in range(search.size[haplotype]):
             piece = pieces[index]
             piece.constant += constant
             piece.power += count
@@ -56,7 +56,7 @@ def _best(search: _Search, epochs: Array, reach: float, extra_power: float, like
         if bound[haplotype] <= best:
             continue
         pieces = search.pieces[haplotype, search.row[haplotype]]
-        value, time, start = peak(pieces, search.count[haplotype], epochs, reach, extra_power)
+        value, time, start = peak(pieces, search.size[haplotype], epochs, reach, extra_power)
         bound[haplotype] = value
         if value > best:
             best, link.haplotype, link.time, link.previous = value, haplotype, time, start
@@ -107,10 +107,10 @@ def _search(
             haplotype = index if everyone else seen.haplotype[first + index]
             if search.challenged[haplotype] == boundary:
                 continue
-            count, rows, row = search.count[haplotype], search.pieces[haplotype], search.row[haplotype]
+            count, rows, row = search.size[haplotype], search.pieces[haplotype], search.row[haplotype]
             if 2 * count + 1 > search.pieces.shape[2]:
                 return 0, 0.0
-            search.count[haplotype] = challenge(rows[row], count, fresh, rows[row ^ 1])
+            search.size[haplotype] = challenge(rows[row], count, fresh, rows[row ^ 1])
             search.row[haplotype] ^= 1
             search.challenged[haplotype] = boundary
             search.bound[haplotype] = max(search.bound[haplotype], fresh.constant + ceiling)
@@ -147,7 +147,7 @@ def map_path(
         search = _Search(
             pieces=np.zeros((size, 2, room + 1), PIECE),
             row=np.zeros(size, np.int64),
-            count=np.ones(size, np.int64),
+            size=np.ones(size, np.int64),
             bound=np.full(size, np.inf),
             challenged=np.zeros(size, np.int64),
             spare=np.array([(OLDEST, np.log(OLDEST), 0, power, 0, -1) for power in (1, 0)], PIECE),

@@ -56,7 +56,7 @@ class Marginal:
         times = np.asarray(generations, np.float64)
         if not ((times >= 0) & (times < np.inf)).all():
             raise InputError(f"Times must be finite and zero or more, got {times}.")
-        # The recursions are exact at any time, so nodes too light to matter can ride along at those asked for.
+        # The recursions are exact at any time, so nodes too light to matter can ride along at these.
         x = np.pad(times.ravel() / self.prior.unit, (0, -times.size % LANES)).clip(1e-100)
         weight, size = _TRACE * np.exp(self.prior.log_density(x)), len(self._rule.nodes.time)
         nodes = Nodes(*np.hstack([self._rule.nodes, (x, np.log(x), weight, weight * x / self.prior.mean)]))
@@ -93,7 +93,8 @@ class Marginal:
         constant = constant + log_starts[:-1] - log_starts[-1]
         power[1:], constant[1:] = power[1:] + 1, constant[1:] - np.log(self.prior.mean)
 
-        tables, left = [], 1.0
+        tables: list[Floats] = []
+        left = 1.0
         while stop and (left > tolerance / 2 or not tolerance):
             start = np.arange(max(0, stop - _STARTS_AT_ONCE), stop)[:, None]
             shape, rate = power[start] + pieces.power + 1, decay[start] + pieces.rate

@@ -23,6 +23,7 @@ from coalhmm.xsmc.prior import Density, GammaMixture
 from coalhmm.xsmc.sampler import sample_paths
 from coalhmm.xsmc.segments import Segments
 
+_QUANTILE_REFINE = 1.5  # quantiles interpolate between nodes, which has half the order of integrating
 _TIMES = Field(("pair", "position"), "generations")
 MARGINALS = {
     "mean": _TIMES,
@@ -100,10 +101,10 @@ class _ContigDecoder:
         self.track = Track.of(contig, model.window, model.density.unit)
         self.cuts = np.append(model.thresholds, model.starts[1:]) / model.density.unit
 
-    def _quadrature(self, cuts: Floats) -> Quadrature:
+    def _quadrature(self, cuts: Floats, refine: float = 1.0) -> Quadrature:
         model = self.model
         return quadrature(
-            model.density, model.haplotypes, self.track.theta, self.track.rho, cuts, model.refine
+            model.density, model.haplotypes, self.track.theta, self.track.rho, cuts, refine * model.refine
         )
 
     @cached_property
@@ -113,6 +114,8 @@ class _ContigDecoder:
 
     @cached_property
     def cut_rule(self) -> Quadrature:
+        if self.model.levels or "median" in self.model.output:
+            return self._quadrature(self.cuts, _QUANTILE_REFINE)
         return self._quadrature(self.cuts) if len(self.cuts) else self.plain_rule
 
     @cached_property
@@ -167,7 +170,7 @@ class _ContigDecoder:
             ]
         if len(self.positions) and any(name in MARGINALS for name in model.output):
             values |= self._marginals(seen, run_forward(self.cut_rule))
-        if "loglik" in model.output and ("loglik" not in values or len(self.cuts)):
+        if "loglik" in model.output and ("loglik" not in values or self.cut_rule is not self.plain_rule):
             run_forward(self.plain_rule)
         if model.paths:
             (rule, proposal), rng = self.path_rule, self._generator(first, second)

@@ -61,7 +61,7 @@ def youngest_cell(theta: Floats, rho: Floats, density: Density) -> float:
 def _edges(density: Density, youngest: float) -> Floats:
     edges = [0.0]
     while (low := edges[-1]) < density.oldest:
-        high = min(low * _WIDEST_CELL or youngest, density.time_of_hazard(7 * density.hazard(low) + 3))
+        high = min(low * _WIDEST_CELL or youngest, density.time_of_hazard(7 * float(density.hazard(low)) + 3))
         edges.append(min([high, *density.jumps[density.jumps > low][:1]]))
     return np.array(edges)
 

@@ -25,7 +25,7 @@ def choose_haplotypes(cohort: Cohort, wanted: Any, what: str) -> Ints:
         wanted = [wanted]
     if isinstance(wanted, str | Path) and bare_suffix(wanted) in (".vcf", ".bcf"):
         raise InputError(
-            f"{what} is a list of the input's samples or haplotypes, one a line, but {wanted} holds genotypes. "
+            f"{what} is a list of the input's samples or haplotypes, but {wanted} holds genotypes. "
             "Merge them into the input, or see `coalhmm impute`."
         )
     if not isinstance(wanted, str | Path) and (chosen := np.ravel(wanted)).dtype.kind in "iu":

@@ -20,7 +20,7 @@ def mean_rates(cohort: Cohort) -> tuple[float, float]:
 
 
 def choose_window(cohort: Cohort, given: float | None, events_per_base: float, haplotypes: int = 1) -> float:
-    """The default is 1, 2 or 5 times a power of ten. A panel's segments are longer, and so are its windows."""
+    """By default 1, 2 or 5 times a power of ten. A panel has longer segments, and so longer windows."""
     longest = max(contig.haplotypes.end - contig.haplotypes.start for contig in cohort.contigs)
     least = cohort.contigs[0].haplotypes.bin_size
     if given is None:

@@ -126,7 +126,7 @@ class Case:
             yield tuple(itertools.pairwise([0, *(np.flatnonzero(breaks) + 1).tolist(), windows]))
 
     def enumerated(self, threshold):
-        """The likelihood; the mean, P(T < threshold) and haplotypes by window; each segmentation's probability."""
+        """The likelihood; each window's mean, P(T < threshold) and haplotypes; segmentations' shares."""
         spans = list(itertools.combinations(range(len(self.theta) + 1), 2))
         weights = {span: self.weight(*span) for span in spans}
         joint = {cut: np.prod([weights[span].sum() for span in cut]) for cut in self.segmentations()}
@@ -164,7 +164,7 @@ class Case:
         return x, log_likelihood, forward, posterior
 
     def best_segment(self, start, stop, bonus=0.0):
-        """Each haplotype's highest log density, in units of the pair's mean time, and the time that has it."""
+        """Each haplotype's highest log density, in units of the pair's mean time, and its time."""
         constant, power, rate = (values[:, None] for values in self.segment(start, stop))
         prior, ends = self.prior, stop < len(self.theta)
         high = np.append(prior.times[1:], np.inf) * (1 - 1e-14)
