@@ -15,6 +15,7 @@ COMMANDS = (
     "inspect",
     "asmc",
     "xsmc",
+    "ne",
     "plot",
     "export",
     "finalise",

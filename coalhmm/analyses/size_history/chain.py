@@ -38,7 +38,7 @@ def middles(starts: Floats) -> Floats:
 
 
 def chain(starts: Floats, log_sizes: Floats, morgans: Floats | float) -> Chain:
-    """The step across `morgans`. Leading axes of `log_sizes` (..., states) and `morgans` (..., 1) broadcast."""
+    """The step across `morgans`. `log_sizes` (..., states) and `morgans` (..., 1) broadcast."""
     widths = np.diff(starts, append=starts[-1] * RATIO)
     hazard = np.cumsum(widths * 0.5 * np.exp(-log_sizes), axis=-1)
     hazard = hazard / (1 + (hazard / _MOST_HAZARD) ** 4) ** 0.25 + 1e-7 * np.arange(1, len(starts) + 1)

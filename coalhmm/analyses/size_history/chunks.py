@@ -130,7 +130,7 @@ class Chunks:
         return codes, np.pad(piece, (0, -len(piece) % LANES)).reshape(-1, LANES)
 
     def groups(self) -> Iterator[tuple[Array, Ints]]:
-        """For some pairs at a time: the codes (batches, length, 3, LANES), and each lane's piece of genome."""
+        """For some pairs at a time: codes (batches, length, 3, LANES), and each lane's piece of genome."""
         for start in range(0, len(self.pairs), self._group):
             group = self._kept.get(start)
             if group is None:

@@ -70,7 +70,7 @@ def _maximise(likelihood: Likelihood, at: Evaluation, penalty: _Penalty, roughne
     rounding = 0.01 + 3e-8 * likelihood.chunks.windows
 
     def objective(at: Evaluation) -> float:
-        return at.value - penalty.offset(at.point) @ precision @ penalty.offset(at.point) / 2
+        return at.value - float(penalty.offset(at.point) @ precision @ penalty.offset(at.point)) / 2
 
     for _ in range(40):
         slope = at.gradient - precision @ penalty.offset(at.point)

@@ -36,7 +36,7 @@ class Evaluation:
 
     @property
     def curvature(self) -> Floats:
-        """Outer products miss what is learnt from an interval in which nothing coalesced; its gradient has it."""
+        """Outer products miss what an interval without coalescences teaches; its gradient has that."""
         return self.information + np.diag(np.append(np.maximum(self.gradient[:-1], 0), 0))
 
 
@@ -99,5 +99,4 @@ class Likelihood:
                         information + own.T @ own,
                     )
                     np.add.at(scores, piece, own.reshape(simd.LANES, chunks.blocks, -1))
-        scores = scores.reshape(-1, len(point))
-        return Evaluation(point, value, scores[scores.any(axis=1)], information, jumps)
+        return Evaluation(point, value, scores[scores.any(axis=2)], information, jumps)

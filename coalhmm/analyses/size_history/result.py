@@ -1,0 +1,101 @@
+"""An estimate of Ne(t), and the files that hold it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from coalhmm.data.arrays import Floats
+from coalhmm.data.history import SizeHistory
+from coalhmm.errors import InputError
+from coalhmm.io.output import replacing
+
+if TYPE_CHECKING:
+    import demes
+    import pandas
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class SizeEstimate:
+    """Diploid Ne, with a pointwise band, at the times that the data support.
+
+    Attributes:
+        history: The estimate at all times, level beyond the data: for decoding and simulation.
+        recombination_rate: The fitted mean, per base per generation.
+        parameters: What was given and resolved, as JSON values.
+    """
+
+    generation: Floats
+    ne: Floats
+    lower: Floats
+    upper: Floats
+    history: SizeHistory
+    recombination_rate: float
+    generation_time: float | None = None
+    parameters: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def columns(self) -> dict[str, Floats]:
+        years = {"years": self.generation * self.generation_time} if self.generation_time else {}
+        return {
+            "generation": self.generation,
+            "ne": self.ne,
+            "lower": self.lower,
+            "upper": self.upper,
+        } | years
+
+    def to_frame(self) -> "pandas.DataFrame":
+        import pandas as pd
+
+        return pd.DataFrame(self.columns)
+
+    def to_demes(self) -> "demes.Graph":
+        """One deme with the epochs of `history`; in years, if there is a generation time."""
+        import demes
+
+        scale, (times, sizes) = self.generation_time or 1.0, (self.history.times, self.history.sizes)
+        builder = demes.Builder(
+            description="Estimated by coalhmm ne.",
+            time_units="years" if self.generation_time else "generations",
+            generation_time=scale,
+            metadata=dict(self.parameters),
+        )
+        epochs = [
+            {"end_time": float(f"{time * scale:.6g}"), "start_size": float(f"{size:.6g}")}
+            for time, size in zip(times[::-1], sizes[::-1], strict=True)
+        ]
+        builder.add_deme("population", epochs=epochs)
+        return builder.resolve()
+
+    def write_table(self, path: str | Path, *, force: bool = False) -> None:
+        """Tab-separated; with commas if the name ends in .csv."""
+        columns, separator = self.columns, separator_for(path)
+        with replacing(path, force) as temporary:
+            rows = np.column_stack(list(columns.values()))
+            np.savetxt(temporary, rows, "%.6g", separator, header=separator.join(columns), comments="")
+
+    def write_demes(self, path: str | Path, *, force: bool = False) -> None:
+        import demes
+
+        with replacing(path, force) as temporary:
+            demes.dump(self.to_demes(), temporary)
+
+
+def separator_for(path: str | Path) -> str:
+    if Path(path).suffix.lower() in (
+        ".yaml",
+        ".yml",
+        ".demo",
+        ".psmc",
+        ".coal",
+        ".png",
+        ".pdf",
+        ".svg",
+        ".zarr",
+    ):
+        raise InputError(
+            f"{path} would be a table, so end its name with .tsv or .csv. See --demes and --plot."
+        )
+    return "," if ".csv" in Path(path).name.lower()[-7:] else "\t"
