@@ -61,13 +61,13 @@ def decode_asmc(
             `sums`, `mean_sums`, `below_sums`; and split by the pair's genotype, `genotype_sums`,
             `genotype_mean_sums`, `genotype_pairs`.
         times: The grid: N quantiles of the prior, `"log:N"`, `"recent"` (the paper's 160 intervals), or a
-            file or array of boundaries. By default 22 widening intervals, cut at `thresholds` too.
+            file or array of boundaries. By default 20 widening intervals, cut at `thresholds` too.
         emission: `"csfs"` uses allele frequencies (the default for arrays); `"pair"` uses only the pair's
             mismatches (the default for sequence).
         transitions: `"csc"`, `"smc_prime"`, `"smc"`, `"renewal"` or `"renewal_unbiased"`.
         quantiles: The levels of that output; by default 0.025, 0.5 and 0.975.
         window: Bases in a window of sequence. By default their lengths follow the rates and the map.
-        csfs_samples: Haplotypes in the CSFS; by default up to 100.
+        csfs_samples: Haplotypes in the CSFS; by default up to 300.
         genotype_error: The probability that an allele is miscalled.
         exact: Do not round genetic distances (by up to 0.4%) and exposures to share tables.
         store: A Zarr folder to write. The job can then be resumed and sharded; a shard returns None.

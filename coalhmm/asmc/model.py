@@ -22,7 +22,7 @@ from coalhmm.errors import InputError
 from coalhmm.simd import LANES
 
 # A default window holds this many expected mismatches, or this many expected recombinations, or a mixture.
-WINDOW_MISMATCHES, WINDOW_RECOMBINATIONS = 1.0, 0.6
+WINDOW_MISMATCHES, WINDOW_RECOMBINATIONS = 1.25, 1.0
 _MOST_WINDOW_MISMATCHES = 10.0
 _OLDEST_HAZARD = 27.0  # intervals that the prior reaches with less than exp(-27) join the last one before
 

@@ -6,7 +6,7 @@ from coalhmm.asmc.csfs import MOST_SAMPLES
 from coalhmm.asmc.transitions import MODELS
 from coalhmm.errors import InputError, require_positive
 
-DEFAULT_CSFS_SAMPLES = 100
+DEFAULT_CSFS_SAMPLES = 300
 
 
 def _require_choice(name: str, value: str, choices: tuple[str, ...]) -> None:

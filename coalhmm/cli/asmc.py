@@ -31,7 +31,7 @@ from coalhmm.cli.inputs import cohort_options
 @click.option(
     "--times",
     metavar="N|log:N|recent|FILE",
-    help="The time grid: N quantiles, N widening intervals, the paper's 160, or boundaries.  [default: log:22]",
+    help="The time grid: N quantiles, N widening intervals, the paper's 160, or boundaries.  [default: log:20]",
 )
 @click.option(
     "--emission",
@@ -48,7 +48,7 @@ from coalhmm.cli.inputs import cohort_options
 @click.option(
     "--window", type=float, metavar="BP", help="Even windows.  [default: from the rates and the map]"
 )
-@click.option("--csfs-samples", type=int, metavar="N", help="Haplotypes in the CSFS.  [default: up to 100]")
+@click.option("--csfs-samples", type=int, metavar="N", help="Haplotypes in the CSFS.  [default: up to 300]")
 @click.option("--genotype-error", type=float, default=0.0, metavar="P", help="Chance of a miscalled allele.")
 @click.option("--exact", is_flag=True, help="Do not round genetic distances and exposures.")
 @options.seed_option
