@@ -1,6 +1,7 @@
-"""Reading a VCF, against a bare cyvcf2 pass that fetches the genotypes, at one size and ten times it.
+"""Reading a VCF, beside a bare cyvcf2 pass that fetches the genotypes.
 
-Run as `python -m evaluation.speed_reading`.
+CPU seconds for a bgzipped file of 300 phased haplotypes, at one size (the best of three) and at ten times
+that size. Memory is the peak of what `coalhmm.load` allocates.
 """
 
 import time
@@ -14,12 +15,15 @@ import numpy as np
 import pandas as pd
 
 import coalhmm
+from evaluation.framework import Size
 
-_PATTERNS = 5000
+CUT = "The sizes are 30,000 and 300,000 sites, not 145,000 and 1,450,000."
+HAPLOTYPES = 300
+_PATTERNS = 2000
 
 
 def write_vcf(path: Path, sites: int, haplotypes: int, seed: int = 1) -> None:
-    """Phased SNPs about 200 bases apart, with a neutral spectrum, in the format that the name asks for."""
+    """Phased SNPs about 200 bases apart, with a neutral spectrum."""
     rng = np.random.default_rng(seed)
     frequencies = haplotypes ** (rng.random((_PATTERNS, 1)) - 1)
     alleles = np.where(rng.random((_PATTERNS, haplotypes)) < frequencies, "1", "0")
@@ -30,7 +34,7 @@ def write_vcf(path: Path, sites: int, haplotypes: int, seed: int = 1) -> None:
         + "\t".join(f"s{i}" for i in range(haplotypes // 2))
         + "\n"
     )
-    writer = cyvcf2.Writer.from_string(str(path), header, mode="wb1" if path.suffix == ".bcf" else "wz1")
+    writer = cyvcf2.Writer.from_string(str(path), header, mode="wz1")
     writer.write_header()
     for site, position in enumerate(np.cumsum(rng.geometric(1 / 200, sites)).tolist()):
         line = f"1\t{position}\trs{site}\tA\tG\t.\tPASS\t.\tGT\t{calls[site % _PATTERNS]}"
@@ -49,32 +53,25 @@ def _seconds(read: Callable[[Path], object], path: Path) -> float:
     return time.process_time() - start
 
 
-def measure(
-    sizes: tuple[int, ...] = (145_000, 1_450_000), haplotypes: int = 300, suffix: str = ".vcf.gz"
-) -> pd.DataFrame:
-    """CPU seconds (the best of three at the first size), and the peak of Python's and numpy's memory."""
-    rows = []
+def _peak_megabytes(path: Path) -> float:
+    tracemalloc.start()
+    try:
+        coalhmm.load(path)
+        return tracemalloc.get_traced_memory()[1] / 1e6
+    finally:
+        tracemalloc.stop()
+
+
+def measure(size: Size) -> pd.DataFrame:
+    rows, smaller = [], size(1000, 30_000, 145_000)
     with TemporaryDirectory() as folder:
-        for sites in sizes:
-            path = Path(folder) / f"{sites}{suffix}"
-            write_vcf(path, sites, haplotypes)
-            repeats = range(3 if sites == sizes[0] else 1)
-            bare, ours = np.min(
-                [[_seconds(bare_pass, path), _seconds(coalhmm.load, path)] for _ in repeats], 0
-            )
-            tracemalloc.start()
-            coalhmm.load(path)
-            peak = tracemalloc.get_traced_memory()[1] / 1e6
-            tracemalloc.stop()
-            rows.append((sites, haplotypes, bare, ours, ours / bare, peak))
-    return pd.DataFrame(
-        rows, columns=["sites", "haplotypes", "cyvcf2_seconds", "load_seconds", "ratio", "peak_mb"]
-    )
+        for sites, repeats in ((smaller, 3), (10 * smaller, 1)):
+            write_vcf(path := Path(folder) / f"{sites}.vcf.gz", sites, HAPLOTYPES)
+            times = [[_seconds(read, path) for read in (bare_pass, coalhmm.load)] for _ in range(repeats)]
+            bare, ours = np.min(times, axis=0)
+            rows.append((sites, bare, ours, ours / bare, _peak_megabytes(path)))
+    return pd.DataFrame(rows, columns=["sites", "cyvcf2_seconds", "load_seconds", "ratio", "peak_mb"])
 
 
-def main() -> None:
-    print(measure().round(2).to_string(index=False))
-
-
-if __name__ == "__main__":
-    main()
+def summary(table: pd.DataFrame) -> pd.DataFrame:
+    return table.round(2)

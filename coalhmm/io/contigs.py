@@ -14,6 +14,7 @@ UNNAMED = "1"  # what the only contig of a tree sequence is called
 def canonical(name: str) -> str:
     """One spelling for `chr2`, `Chr02` and `2`."""
     bare = re.sub(r"^(CHROMOSOME|CHROM|CHR)?_?0*(?=.)", "", name.upper())
+    bare = bare[:-2] if re.fullmatch(r"\d+\.0", bare) else bare  # as a data frame may write it
     return "MT" if bare == "M" else bare
 
 

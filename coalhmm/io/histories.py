@@ -90,7 +90,7 @@ def _read_populations(path: PathLike, samples: Samples, model: Populations) -> d
     table, column = read_sample_table(path, samples.names)
     chosen, known = set(samples.names), {name.lower() for name in model.names}
     table = table.take(row for row, name in enumerate(table.text(column)) if name in chosen)
-    columns = range(column + 1, max(column + 2, table.widths().min(initial=99)))
+    columns = [own for own in range(max(2, table.widths().min(initial=99))) if own != column]
     best = max(columns, key=lambda own: sum(cell.lower() in known for cell in table.text(own)))
     homes: dict[str, str] = {}
     for row, (name, home) in enumerate(zip(table.text(column), table.text(best), strict=True)):

@@ -85,7 +85,7 @@ def _sample_beds(source: SampleMasks | None, names: Sequence[str]) -> dict[int, 
     if not isinstance(source, Mapping):
         table, column = read_sample_table(source, names)
         files: dict[str, Any] = {}
-        for name, file in zip(table.text(column), table.text(column + 1), strict=True):
+        for name, file in zip(table.text(column), table.text(0 if column else 1), strict=True):
             files.setdefault(name, []).append(Path(source).parent / file)
         source = files
     index = {name: i for i, name in enumerate(names)}

@@ -112,7 +112,7 @@ class Collector:
         self.uncalled: list[Runs] = []
         self.diploid, self.haploid = np.zeros((2, num_samples), bool)
         self._last = (-1, 0.0, 0.0)  # contig, position and end of the latest record
-        self._records = self._touching = self._references = 0
+        self._records = self._touching = self._references = self._invariant = 0
         self._traversed = self._reference_bases = 0.0
 
     @property
@@ -188,8 +188,10 @@ class Collector:
                 raise InputError(f"{self.source}: a call at {names[row]}:{position[row]} has no such allele.")
             alts[row] = self._reduce(alleles[:, row], alts[row].split(","))
             kind[row] = _SNP if alts[row] else _MANY_ALLELES
-        if self.lists_all_bases:
-            kind[(kind == _SNP) & (alleles.max((0, 2)) < 1)] = _REFERENCE
+        invariant = (kind == _SNP) & (highest < 1)
+        self._invariant += int(invariant.sum())
+        if self.lists_all_bases and 5 * self._invariant > self._traversed:  # an ALT is named at every base
+            kind[invariant] = _REFERENCE
         self.counts["multiallelic"] += int((kind == _MANY_ALLELES).sum())
         self.counts["reference"] += int((kind == _REFERENCE).sum())
         self.counts["not_snp"] += int((kind == _OTHER).sum())

@@ -26,10 +26,10 @@ def unique_names(families: list[str], names: list[str]) -> list[str]:
 
 
 def read_sample_table(path: PathLike, names: Sequence[str]) -> tuple[Table, int]:
-    """A table and its column of sample names: the first, or the second as in PLINK's `FID IID`."""
+    """A table and its column of sample names: the one that holds most of `names`."""
     known = set(names)
     table = read_names(path, known)
-    columns = range(min(2, table.widths().min()))
+    columns = range(table.widths().min())
     return table, max(columns, key=lambda column: len(known.intersection(table.text(column))))
 
 

@@ -18,7 +18,8 @@ from coalhmm.errors import InputError
 PathLike = str | Path
 _ROWS_SNIFFED = 50
 _LARGEST_WHOLE = 2**53
-_NUMBER_LIKE = re.compile(r"[-+]?[.,]?\d\S*|[-+]?(nan|inf)", re.IGNORECASE)
+_NUMBER_LIKE = re.compile(r"[-+]?[.,]?\d(\S|\s\d)*|[-+]?(nan|inf)", re.IGNORECASE)
+_GROUPED = re.compile(r"[1-9]\d{0,2}((,\d{3})+\.\d+|(,\d{3}){2,}|(['\s]\d{3})+(\.\d+)?)")  # beyond doubt
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}([,.' \xa0\u202f])\d{3}(\1\d{3})*")
 
 
@@ -106,6 +107,7 @@ class Table:
             values = np.array(cells, np.float64)
             if not finite or np.isfinite(values).all():
                 return values
+        cells = [re.sub(r"[,'\s]", "", cell) if _GROUPED.fullmatch(cell) else cell for cell in cells]
         commas = [row for row, cell in enumerate(cells) if "," in cell]
         if commas and all(_THOUSANDS.fullmatch(cells[row]) for row in commas):
             raise self.error(
@@ -234,12 +236,15 @@ _HEADING = re.compile(
 
 
 def read_names(path: PathLike, known: Collection[str]) -> Table:
-    """A table of sample or haplotype names. It may have a header such as `sample`, with titles above."""
+    """A table of sample or haplotype names. A header such as `sample`, and titles, may lie above."""
     table = read_rows(path)
     first = 0
     for row in range(min(len(table), _ROWS_SNIFFED)):
         cells = table.cells(row)
         if any(cell in known for cell in cells):
+            titles = table.take(range(first, row))
+            if all(len(title.split()) > 1 for title in titles.rows) and len(cells) not in titles.widths():
+                first = row if len(titles) else first
             break
         if _HEADING.fullmatch(cells[0].lower()):
             first = row + 1

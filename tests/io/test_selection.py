@@ -100,3 +100,8 @@ def test_outputs_are_whole_or_absent_and_replaced_only_on_request(tmp_path):
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
     attempt(path, True, "new")
     assert [file.read_text() for file in tmp_path.iterdir()] == ["new"]
+
+
+def test_a_title_above_a_list_is_skipped(tmp_path):
+    cohort = load(contig("2"), samples=write(tmp_path / "list", "Cases of the second study\nc\na\n"))
+    assert cohort.samples.names == ("c", "a")

@@ -90,6 +90,12 @@ def test_an_all_sites_file_with_most_bases_filtered_out_is_still_one(tmp_path):
     assert only(load(write_vcf(tmp_path / "a.vcf", records))).called.length == 101
 
 
+def test_an_all_sites_file_may_name_an_alt_at_every_base(tmp_path):
+    records = [record(at, "0|1" if at == 70 else "0|0") for at in range(1, 300) if at != 200]
+    data = only(load(write_vcf(tmp_path / "a.vcf", records)))
+    assert (data.positions.tolist(), spans(data.called)) == ([70], [(1, 200), (201, 300)])
+
+
 def test_header_contigs_format_lines_and_blank_lines_do_not_matter(tmp_path):
     records = [record(5, "0|1", contig="x"), "", record(3_000_000_000, "1|0", contig="y")]
     cohort = load(
