@@ -43,11 +43,13 @@ def run(
     execution: Execution | None = None,
     store: str | Path | None = None,
     parameters: Mapping[str, Any] | None = None,
+    unit: str = "pairs",
 ) -> "xarray.Dataset | None":
     """Decode `pairs`, reporting at `positions[i]` on contig `i`.
 
     The result is in memory, or with `store` in a Zarr folder, where the job can be resumed and sharded.
     A shard returns None. `parameters` are further attributes for the result.
+    A model that finds its own pairs gives `unit` another name: `pairs` then only number its tasks.
     """
     execution = execution or Execution()
     if execution.shard and store is None:
@@ -60,12 +62,13 @@ def run(
     attributes = {
         **cohort.parameters,
         **settings,
-        "number_of_pairs": len(pairs),
+        f"number_of_{unit}": len(pairs),
         "units": "times in generations; sizes in diploid individuals; positions as in the input",
         "format_version": FORMAT_VERSION,
         "coalhmm_version": __version__,
     }
-    plan = with_name_fields(make_plan(model, cohort, len(pairs), positions, execution, attributes), cohort)
+    plan = make_plan(model, cohort, len(pairs), positions, execution, attributes, unit)
+    plan = with_name_fields(plan, cohort)
     coordinates = fixed_coordinates(model, cohort, positions)
     result: Store | MemoryResult
     if store is None:
@@ -146,6 +149,9 @@ class _Job:
         size = f"up to {size}{' and a table of segments' * bool(plan.names('rows'))}"
         resumed = f", {total - left:,.0f} of them done already" if left < total - 0.5 else ""
         job = f"Decoding {total:,} pairs{resumed}, reporting at {plan.sizes['position']:,} positions."
+        if plan.unit != "pairs":  # they differ too much in size for a trial
+            logger.info("%s", f"Decoding {total:,} {plan.unit}{resumed}.")
+            return
         if not self.todo:
             logger.info("%s", job)
             return
@@ -192,7 +198,7 @@ class _Job:
         for name, haplotypes in zip(PAIR_NAMES, pairs, strict=True):
             if plan.name_type and part == 0:
                 arrays[name][span] = names[haplotypes]
-            if plan.names("rows"):
+            if f"segment_{name}" in plan.fields:
                 rest[f"segment_{name}"] = _named(names[haplotypes], found["segment_pair"])
         if plan.names("rows"):
             rest["segment_pair"] = found["segment_pair"].astype(np.int64) + span.start
@@ -206,7 +212,7 @@ class _Job:
             self._announce(left)
         last_blocks = {(part, gap.stop - 1) for part, gap in self.todo}
         piece, due = None, time.monotonic() + _CHECKPOINT_SECONDS
-        with pair_progress(total, total - left, self.execution.progress) as count_pairs:
+        with pair_progress(total, total - left, self.execution.progress, self.plan.unit) as count_pairs:
             for part, block, pairs, found in self._decoded():
                 piece = piece or self.result.begin(part, block, self.own_blocks.start)
                 piece.add(self.plan, self._place(part, block, pairs, found))

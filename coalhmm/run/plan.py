@@ -25,6 +25,7 @@ class Plan:
         sizes: The length of every dimension but `segment`.
         contig_edges, position_edges: Part `p` holds the contigs and positions from edge `p` to edge `p + 1`.
         name_type: The dtype of haplotype names, if the result has a value for each pair.
+        unit: What the job counts; see `run`.
     """
 
     fields: Mapping[str, Field]
@@ -34,6 +35,7 @@ class Plan:
     position_edges: Sequence[int]
     attributes: Mapping[str, Any]
     name_type: str = ""
+    unit: str = "pairs"
 
     @property
     def parts(self) -> int:
@@ -79,6 +81,7 @@ def make_plan(
     positions: Sequence[Array],
     execution: Execution,
     attributes: Mapping[str, Any],
+    unit: str = "pairs",
 ) -> Plan:
     contig_edges, loads = [0], [0]
     for index, (contig, at) in enumerate(zip(cohort.contigs, positions, strict=True)):
@@ -93,8 +96,10 @@ def make_plan(
     sizes |= {"pair": pairs, "position": position_edges[-1]}
 
     def plan(block: int) -> Plan:
-        return Plan(model.fields, sizes, block, contig_edges, position_edges, attributes)
+        return Plan(model.fields, sizes, block, contig_edges, position_edges, attributes, unit=unit)
 
+    if unit != "pairs":
+        return plan(1)
     per_pair = max(1, plan(1).task_bytes("track", pairs=1))
     workers = execution.threads * (execution.shard[1] if execution.shard else 1)
     batches = min(

@@ -25,7 +25,7 @@ def readable_time(seconds: float) -> str:
 
 
 @contextmanager
-def pair_progress(total: float, done: float, show: bool) -> Iterator[Callable[[float], None]]:
+def pair_progress(total: float, done: float, show: bool, unit: str) -> Iterator[Callable[[float], None]]:
     """Yield a function that counts decoded pairs. A pair done on a third of the genome counts a third."""
     if not show:
         yield lambda pairs: None
@@ -34,7 +34,7 @@ def pair_progress(total: float, done: float, show: bool) -> Iterator[Callable[[f
 
     columns = (
         progress.BarColumn(),
-        progress.TextColumn("{task.completed:,.0f} of {task.total:,.0f} pairs"),
+        progress.TextColumn("{task.completed:,.0f} of {task.total:,.0f} " + unit),
         progress.TimeElapsedColumn(),
         progress.TextColumn("gone,"),
         progress.TimeRemainingColumn(),

@@ -28,7 +28,8 @@ def with_name_fields(plan: Plan, cohort: Cohort) -> Plan:
     text, fields = cohort.samples.haplotype_names.dtype.str, dict(plan.fields)
     if plan.names("rows"):
         longest = max(len(contig.haplotypes.contig) for contig in cohort.contigs)
-        fields |= {f"segment_{name}": Field(("segment",), dtype=text) for name in PAIR_NAMES}
+        if plan.unit == "pairs":
+            fields |= {f"segment_{name}": Field(("segment",), dtype=text) for name in PAIR_NAMES}
         fields["segment_contig"] = Field(("segment",), dtype=f"<U{longest}")
         fields["segment_pair"] = Field(("segment",), dtype="int64")
     return replace(plan, fields=fields, name_type=text if plan.names("track", "total") else "")
