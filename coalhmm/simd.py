@@ -123,6 +123,22 @@ def floats_at(_: Any, address: Any) -> Any:
 
 
 @intrinsic
+def _fetch_line(_: Any, address: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        raw = builder.bitcast(args[0], ir.IntType(8).as_pointer())
+        _call(builder, "llvm.prefetch.p0", ir.VoidType(), raw, _I32(0), _I32(3), _I32(1))
+
+    return types.none(address), emit
+
+
+@helper
+def prefetch(start: Any, count: int) -> None:
+    """Ask for `count` floats to be brought into cache. It is harmless on any address."""
+    for offset in range(0, count + 15, 16):
+        _fetch_line(pointer(start, offset))
+
+
+@intrinsic
 def load(_: Any, memory: Any, row: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return builder.load(_row(context, builder, signature, args), align=4)
@@ -227,6 +243,16 @@ def if_less(_: Any, x: Any, y: Any, then: Any, otherwise: Any) -> Any:
         return builder.select(builder.fcmp_ordered("<", a, b), c, d)
 
     return floats(x, y, then, otherwise), emit
+
+
+@intrinsic(prefer_literal=True)
+def exchange(_: Any, vector: Any, bit: Any) -> Any:
+    """Lane `i` gets the value of lane `i ^ bit`, which must be a constant."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return _pick(builder, args[0], args[0], [lane ^ bit.literal_value for lane in range(LANES)])
+
+    return (floats(floats, bit), emit) if isinstance(bit, types.IntegerLiteral) else None
 
 
 @intrinsic

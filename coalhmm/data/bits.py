@@ -58,6 +58,14 @@ def lowest_one(_: Any, word: Any) -> Any:
     return types.int64(types.uint64), emit
 
 
+@intrinsic
+def leading_zeros(_: Any, word: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.ctlz(args[0], context.get_constant(types.boolean, False))
+
+    return types.int64(types.uint64), emit
+
+
 @helper
 def without_lowest_one(word: np.uint64) -> np.uint64:
     return word & (word - np.uint64(1))
