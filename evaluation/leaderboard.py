@@ -27,7 +27,7 @@ METRICS = {
     "preparation_seconds": "Preparation (s)",
     "peak_mb": "Memory (MB)",
 }
-CUT = "64 pairs of 32 haplotypes over 0.1 to 8 Mb, 3 replicates; `--full` has 256 pairs of 100, 5 times the length and 10."
+CUT = "64 pairs of 32 haplotypes, 0.1 to 8 Mb, 3 replicates. `--full`: 256 of 100, 5 times as long, 10."
 
 
 def measure(size: Size) -> pd.DataFrame:

@@ -5,6 +5,7 @@ switch a haplotype is scored against the genome that it then copies. Genotype er
 variable sites; false variants are new singletons, per base and haplotype. Where the mutation rate is
 wrong, the history is still the true one. The structured sample is half African and half European,
 decoded with each pair's true history, with the European one, or with one estimated from the data.
+AP is average precision. Dotted lines mark the undamaged data.
 """
 
 from collections.abc import Iterator
@@ -33,9 +34,9 @@ METRICS = {
     "err_b": "Absolute log₁₀ error",
     "bias": "Bias",
     "coverage": "95% coverage",
-    "ibd_average_precision": "IBD precision (T < 1,000)",
+    "ibd_average_precision": "IBD AP (T < 1,000)",
 }
-CUT = "256 pairs of 100 haplotypes over 5 Mb, 4 replicates; `--full` has 1,024 pairs of 300, 30 Mb and 10."
+CUT = "128 pairs of 100 haplotypes over 5 Mb, 3 replicates; `--full` has 1,024 pairs of 300, 30 Mb and 10."
 
 
 def conditions(data: Data, seed: int, size: Size) -> Iterator[tuple[str, Dataset]]:
@@ -58,11 +59,11 @@ def conditions(data: Data, seed: int, size: Size) -> Iterator[tuple[str, Dataset
 
 
 def measure(size: Size) -> pd.DataFrame:
-    options: dict[str, Any] = {"pairs": size(16, 256, 1024), "metrics": list(METRICS), "max_time": 1000}
+    options: dict[str, Any] = {"pairs": size(16, 128, 1024), "metrics": list(METRICS), "max_time": 1000}
     return pd.DataFrame(
         {"data": data, "condition": condition, **scored(dataset, method, **options)}
         for data, methods in METHODS.items()
-        for seed in size.seeds(1, 4, 10)
+        for seed in size.seeds(1, 3, 10)
         for condition, dataset in conditions(data, seed, size)
         for method in methods
     )
@@ -77,7 +78,13 @@ def summary(table: pd.DataFrame) -> pd.DataFrame:
 def draw(table: pd.DataFrame) -> Figure:
     table["decoder"] = table["method"] + ", " + table["data"]
     figure, axes = panels(len(METRICS), columns=len(METRICS), size=(2.5, 5), sharey=True)
-    style: dict[str, Any] = {"errorbar": "se", "linestyle": "none", "markersize": 3, "dodge": 0.45}
+    style: dict[str, Any] = {
+        "errorbar": "se",
+        "linestyle": "none",
+        "markersize": 3,
+        "dodge": 0.45,
+        "linewidth": 1,
+    }
     for ax, (metric, label) in zip(axes, METRICS.items(), strict=True):
         palette = colours(table["decoder"])
         sns.pointplot(table, x=metric, y="condition", hue="decoder", palette=palette, ax=ax, **style)

@@ -64,7 +64,7 @@ class Dataset:
             chosen = pairs_within_batches(samples, 1)
         elif isinstance(which, int) and not isinstance(which, bool) and which > 0:
             chosen = RandomPairs(chosen, which, self.seed) if which < len(chosen) else chosen
-        elif not isinstance(which, str) and hasattr(which, "take"):
+        elif not isinstance(which, str | int) and hasattr(which, "take"):
             chosen = which
         elif which != "all":
             raise InputError(f'Pairs must be "all", "within" or a whole number above zero, got {which!r}.')

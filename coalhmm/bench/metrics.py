@@ -12,6 +12,8 @@ _ROWS_VALUES = 1 << 16  # small enough that the temporaries stay in cache
 
 def r2(x: Array, y: Array) -> float:
     """Squared Pearson correlation; NaN if either is constant."""
+    if not (np.ptp(x) and np.ptp(y)):
+        return float("nan")
     x, y = (np.ravel(values) - np.mean(values, dtype=np.float64) for values in (x, y))
     return _ratio((x @ y) ** 2, (x @ x) * (y @ y))
 
@@ -80,5 +82,5 @@ def track_scores(estimate: Array, truth: Array) -> dict[str, float]:
 
 def history_error(estimate: SizeHistory, truth: SizeHistory) -> float:
     """RMS of log10(estimated / true size), over log time between the true 1% and 99% quantiles of TMRCA."""
-    times = np.geomspace(*truth.quantile([0.01, 0.99]), 400)
+    times = np.geomspace(truth.quantile(0.01), truth.quantile(0.99), 400)
     return float(np.sqrt(np.mean(np.log10(estimate.size_at(times) / truth.size_at(times)) ** 2)))

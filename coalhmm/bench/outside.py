@@ -44,15 +44,17 @@ class Function:
             raise InputError(f'A function is "FILE.py:NAME" or "MODULE:NAME", got {self.target!r}.')
         return (self.folder / where if where.endswith(".py") else None), where, name
 
+    def check(self) -> None:
+        if (file := self._source()[0]) is not None and not file.is_file():
+            raise InputError(f"{file} does not exist.")
+
     def version(self) -> list[str]:
         """Covers the Python files beside it (or its whole package), and coalhmm, which it may call."""
         file, module, _ = self._source()
         if file is not None:
-            if not file.is_file():
-                raise Unavailable(f"{file} does not exist")
             sources = sorted(file.parent.glob("*.py"))
         elif spec := importlib.util.find_spec(module.partition(".")[0]):
-            sources = [Path(str(path)) for path in spec.submodule_search_locations or [spec.origin]]
+            sources = [Path(path) for path in spec.submodule_search_locations or [str(spec.origin)]]
         else:
             raise Unavailable(f"the module {module} is not installed")
         return [self.target, source_digest(sources), package_digest()]

@@ -60,7 +60,7 @@ def false_variants(dataset: Dataset, rate: float) -> Dataset:
     count = rng.poisson(_number("false_variants", rate, 1e-3) * own.end * own.num_haplotypes)
     if dataset.data == "array":
         return dataset
-    new = np.setdiff1d(rng.integers(0, own.end, count), own.positions)
+    new = np.setdiff1d(rng.integers(0, int(own.end), count), own.positions)
     singletons = np.zeros((len(new), own.num_haplotypes), np.int8)
     singletons[np.arange(len(new)), rng.integers(0, own.num_haplotypes, len(new))] = 1
     positions = np.append(own.positions, new)

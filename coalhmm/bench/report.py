@@ -1,5 +1,6 @@
 """Means over replicates, and paired differences between methods."""
 
+import math
 from collections.abc import Sequence
 
 import pandas as pd
@@ -35,6 +36,17 @@ def paired_differences(results: pd.DataFrame, baseline: str) -> pd.DataFrame:
     return differences.rename(columns={"mean": "difference"})
 
 
+def with_error(mean: float, error: float) -> str:
+    """
+    >>> with_error(0.96512, 0.00474), with_error(12587.2, 217.1), with_error(-0.000168, 0.005957)
+    ('0.965 (0.005)', '12,587 (217)', '-0.0002 (0.0060)')
+    """
+    if pd.isna(error) or not (scale := max(abs(mean), 10 * error)):
+        return number(mean)
+    decimals = max(0, 2 - math.floor(math.log10(scale)))
+    return f"{mean:,.{decimals}f} ({error:,.{decimals}f})"
+
+
 def number(value: float) -> str:
     """
     >>> [number(x) for x in (28475.2, 0.89432, 0.00012345, float("nan"))]
@@ -55,7 +67,7 @@ def text_report(summary: pd.DataFrame, differences: pd.DataFrame) -> str:
     for scenario, rows in summary.groupby("scenario", sort=False):
         parts.append(f"\n{scenario}: mean (standard error)")
         if len(ran := rows[rows["replicates"] > 0]):
-            cells = [number(row.mean) + f" ({number(row.se)})" * pd.notna(row.se) for row in ran.itertuples()]
+            cells = [with_error(row.mean, row.se) for row in ran.itertuples()]
             parts.append(wide(ran, cells))
         for (method, status), own in rows[rows["status"] != "ok"].groupby(["method", "status"], sort=False):
             which = f" ({', '.join(own['metric'])})" if status.startswith("undefined") else ""

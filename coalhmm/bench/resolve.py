@@ -168,6 +168,8 @@ def _map(scenario: Scenario, species: Any) -> RateMap:
         given = _catalogue(species.get_genetic_map, given).get_chromosome_map(scenario.contig)
     if isinstance(given, RateMap):
         return given
+    if not hasattr(given, "mass"):
+        raise InputError(f'A genetic map is a file, "hotspots", a stdpopsim ID or a RateMap, got {given!r}.')
     return RateMap(given.position, np.append(0, np.cumsum(np.nan_to_num(given.mass))))
 
 
@@ -175,6 +177,6 @@ def _stretch(whole: RateMap, scenario: Scenario) -> RateMap:
     start, end = scenario.start, scenario.start + scenario.length
     if not whole.is_flat and end > whole.positions[-1] + 1:
         raise InputError(f"The stretch ends at {end:,}, but the genetic map at {whole.positions[-1]:,.0f}.")
-    inner = [] if whole.is_flat else whole.positions
+    inner = whole.positions[: 0 if whole.is_flat else None]
     edges = np.unique(np.clip(np.append(inner, [start, end]), start, end))
     return RateMap(edges - start, np.maximum.accumulate(whole.at(edges) - whole.at(start)))

@@ -1,10 +1,36 @@
 """What to simulate."""
 
 from dataclasses import dataclass, replace
+from numbers import Real
 from typing import Any
+
+import numpy as np
 
 from coalhmm.bench.dataset import Data
 from coalhmm.errors import InputError, require_positive
+
+LIMITS = {
+    "haplotypes": 2_000_000,
+    "start": 10**10,
+    "length": 2 * 10**9,
+    "density": 1e6,
+    "mutation_rate": 1e-2,
+    "recombination_rate": 1e-2,
+}
+
+
+def _checked_number(name: str, value: Any, limit: float) -> float:
+    if isinstance(value, bool) or not isinstance(value, Real):
+        raise InputError(f"A scenario's {name} must be a number, got {value!r}.")
+    number = require_positive(
+        f"A scenario's {name}", float(value), or_zero=name in ("start", "recombination_rate")
+    )
+    if number > limit:
+        unit = " per base per generation" * name.endswith("rate")
+        raise InputError(f"A scenario's {name} is {value:,}; the limit is {limit:,}{unit}.")
+    if isinstance(limit, int) and number % 1:
+        raise InputError(f"A scenario's {name} must be a whole number, got {value}.")
+    return type(limit)(number)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -48,18 +74,15 @@ class Scenario:
     ancestry_model: Any = "hudson"
 
     def __post_init__(self) -> None:
-        for name in ("haplotypes", "start", "length", "density", "mutation_rate", "recombination_rate"):
-            value = getattr(self, name)
-            if value is None and name.endswith("rate"):
-                continue
-            if isinstance(value, bool) or not hasattr(value, "__float__"):
-                raise InputError(f"A scenario's {name} must be a number, got {value!r}.")
-            require_positive(f"A scenario's {name}", value, or_zero=name in ("start", "recombination_rate"))
-            if name in ("haplotypes", "start", "length"):
-                if value % 1:
-                    raise InputError(f"A scenario's {name} must be a whole number, got {value}.")
-                object.__setattr__(self, name, int(value))
-        names = [self.populations] if isinstance(self.populations, str) else self.populations
+        for name, limit in LIMITS.items():
+            if (value := getattr(self, name)) is not None or not name.endswith("rate"):
+                object.__setattr__(self, name, _checked_number(name, value, limit))
+        for name in ("panmictic", "ancestral"):
+            if not isinstance(getattr(self, name), bool):
+                raise InputError(f"A scenario's {name} is true or false, got {getattr(self, name)!r}.")
+        for name in ("name", "species", "contig"):  # a chromosome is often written as a number
+            object.__setattr__(self, name, getattr(self, name) and str(getattr(self, name)))
+        names = [str(name) for name in np.ravel(self.populations)]
         object.__setattr__(self, "populations", tuple(names))
         if self.data not in ("array", "sequence"):
             raise InputError(f'A scenario\'s data must be "array" or "sequence", got {self.data!r}.')
@@ -71,6 +94,8 @@ class Scenario:
             raise InputError(f"A panmictic scenario samples one population, got {', '.join(names)}.")
         if self.recombination_rate is not None and not self.sets_own_rate:
             raise InputError("Give a genetic map or a recombination rate, not both.")
+        if self.start and self.sets_own_rate:
+            raise InputError("A scenario's start needs a map file or a stdpopsim map to start on.")
 
     @property
     def sets_own_rate(self) -> bool:

@@ -160,6 +160,7 @@ def _entries(table: dict[str, Any], folder: Path) -> Iterator[Entry]:
     run: Function | Command | None = None
     if "function" in table:
         run = Function(_typed(table["function"], str, "function", "text"), folder)
+        run.check()
     elif "command" in table:
         words = _typed(table["command"], list, "command", "a list of the program and its arguments")
         run = Command(tuple(map(str, words)), folder)
@@ -185,12 +186,15 @@ def read_study(path: str | Path) -> Study:
             tables = [each if isinstance(each, dict) else {short: each} for each in given]
             settings[key] = [item for table in tables for item in expand(table, folder)]
         given = _typed(settings.get("perturbations", {}), dict, "perturbations", "one [perturbations] table")
+        if empty := [name for name, values in given.items() if values == []]:
+            raise InputError(f"The perturbation {empty[0]} has no value.")
         settings["perturbations"] = [
             (name, _beside(folder, value))
             for name, values in given.items()
             for value in (values if isinstance(values, list) else [values])
         ]
         metrics = _typed(settings.get("metrics", DEFAULT_METRICS), list | tuple, "metrics", "a list")
-        return Study(**settings | {"metrics": tuple(map(str, metrics))})
+        settings["metrics"] = tuple(map(str, metrics))
+        return Study(**settings)
     except (InputError, tomllib.TOMLDecodeError) as error:
         raise InputError(f"{path}: {error}") from None

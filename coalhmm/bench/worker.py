@@ -85,10 +85,11 @@ def call_isolated(method: Method, task: Task, parameters: Mapping[str, Any]) -> 
     with tempfile.TemporaryDirectory(prefix="coalhmm-") as folder:
         job, result = Path(folder, "job"), Path(folder, "result")
         job.write_bytes(cloudpickle.dumps((method, task, parameters)))
-        paths = os.pathsep.join(os.path.abspath(path) for path in sys.path)
+        # Not through PYTHONPATH, which would reach the other Pythons that a method may run.
+        start = f"import sys; sys.path[:] = sys.argv[3:]; import {__name__} as worker; worker.serve()"
         done = subprocess.run(
-            [sys.executable, "-P", "-c", f"import {__name__} as w; w.serve()", job, result],
-            env={**os.environ, **ONE_THREAD, "PYTHONPATH": paths, "TMPDIR": folder},
+            [sys.executable, "-c", start, job, result, *map(os.path.abspath, sys.path)],
+            env={**os.environ, **ONE_THREAD, "TMPDIR": folder},
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
@@ -102,7 +103,7 @@ def call_isolated(method: Method, task: Task, parameters: Mapping[str, Any]) -> 
 
 
 def serve() -> None:
-    job, result = map(Path, sys.argv[1:])
+    job, result = map(Path, sys.argv[1:3])
     outcome = call(*pickle.loads(job.read_bytes()), alone=True)
     with result.open("wb") as file:
         pickle.dump(outcome, file, protocol=5)

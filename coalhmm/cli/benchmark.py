@@ -55,7 +55,11 @@ def command(study_file: Path | None, out: Path, jobs: int | None, scheduler: str
         for name, table in zip(TABLES, (results, summary, differences), strict=True):
             table.to_csv(stack.enter_context(replacing(out / name, force)), index=False)
     click.echo(text_report(summary, differences))
-    figures = plots.metrics(results), plots.differences(differences), plots.accuracy_against_time(summary)
+    figures = (
+        plots.metrics(results),
+        plots.differences(differences, results["method"]),
+        plots.accuracy_against_time(summary),
+    )
     for name, figure in zip(PLOTS, figures, strict=True):
         with replacing(out / name, force) as temporary:
             save(figure, temporary)

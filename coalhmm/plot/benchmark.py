@@ -1,5 +1,6 @@
 """Plots of a study's tables."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -36,13 +37,12 @@ def _nothing(why: str) -> Figure:
     return figure
 
 
-def _dots(table: pd.DataFrame, value: str, low: pd.Series, high: pd.Series) -> tuple[Figure, dict[str, Any]]:
+def _dots(
+    table: pd.DataFrame, value: str, low: pd.Series, high: pd.Series, methods: Iterable[str]
+) -> tuple[Figure, dict[str, Any]]:
     """A panel for each metric, a row for each scenario, and a colour for each method."""
-    scenarios, names, palette = (
-        list(table["scenario"].unique()),
-        table["metric"].unique(),
-        colours(table["method"]),
-    )
+    scenarios, names = list(table["scenario"].unique()), table["metric"].unique()
+    palette = {name: colour for name, colour in colours(methods).items() if name in set(table["method"])}
     height = 0.9 + len(scenarios) * (0.15 + 0.11 * len(palette))
     figure, axes = panels(len(names), columns=4, size=(3.0, height), sharey=True)
     offsets = dict(zip(palette, (np.arange(len(palette)) + 0.5) / len(palette) * 0.7 - 0.35, strict=True))
@@ -73,7 +73,9 @@ def metrics(results: pd.DataFrame) -> Figure:
     table = summarise(results).dropna(subset="mean")
     if table.empty:
         return _nothing("No method gave a result.")
-    figure, axes = _dots(table, "mean", table["mean"] - table["se"], table["mean"] + table["se"])
+    figure, axes = _dots(
+        table, "mean", table["mean"] - table["se"], table["mean"] + table["se"], results["method"]
+    )
     for metric, ax in axes.items():
         if metric in _IDEAL:
             ax.axvline(_IDEAL[metric], color="0.5", linestyle=":")
@@ -83,14 +85,16 @@ def metrics(results: pd.DataFrame) -> Figure:
 
 
 @theme()
-def differences(table: pd.DataFrame) -> Figure:
-    """Paired differences from the baseline, with their 95% intervals."""
+def differences(table: pd.DataFrame, methods: Iterable[str] = ()) -> Figure:
+    """Paired differences from the baseline, with their 95% intervals. `methods` orders the colours."""
     if table.empty:
         return _nothing("No method has a result beside the baseline's.")
-    figure, axes = _dots(table, "difference", table["lower"], table["upper"])
+    figure, axes = _dots(table, "difference", table["lower"], table["upper"], [*methods, *table["method"]])
     for ax in axes.values():
         ax.axvline(0, color="0.5", linestyle=":")
-    figure.supxlabel(f"Difference from {plain(table['baseline'].iloc[0])}, with its 95% interval")
+    figure.supxlabel(
+        f"Difference from {plain(table['baseline'].iloc[0])}, with its 95% interval", size="medium"
+    )
     return figure
 
 
@@ -104,7 +108,7 @@ def accuracy_against_time(summary: pd.DataFrame, metric: str | None = None) -> F
     both = table[table["metric"] == metric].merge(times, on=["scenario", "method"], suffixes=("", "_time"))
     if metric is None or both.empty:
         return _nothing("This plot needs `seconds` and a metric of accuracy.")
-    palette, scenarios = colours(table["method"]), both.groupby("scenario", sort=False)
+    palette, scenarios = colours(summary["method"]), both.groupby("scenario", sort=False)
     figure, axes = panels(len(scenarios))
     for ax, (scenario, own) in zip(axes, scenarios, strict=True):
         for row in own.itertuples():

@@ -8,13 +8,14 @@ from typing import Any
 import matplotlib
 import numpy as np
 import seaborn as sns
+from cycler import cycler
 from matplotlib.figure import Figure
 
 DPI = 150
 _THEME = {
     **sns.axes_style("ticks"),
     **sns.plotting_context("paper", font_scale=1.05),
-    "axes.prop_cycle": matplotlib.cycler(color=sns.color_palette("colorblind")),
+    "axes.prop_cycle": cycler(color=sns.color_palette("colorblind")),
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.titlelocation": "left",
@@ -56,14 +57,16 @@ def panels(
 
 def shared_legend(figure: Figure, columns: int = 6) -> None:
     """Replace the panels' legends with one above them all."""
-    entries = {}
+    entries: dict[str, Any] = {}
     for ax in figure.axes:
         handles, labels = ax.get_legend_handles_labels()
         entries |= dict(zip(labels, handles, strict=True))
         if legend := ax.get_legend():
             legend.remove()
     if entries:
-        figure.legend(entries.values(), entries.keys(), loc="outside upper center", ncols=columns)
+        figure.legend(
+            handles=list(entries.values()), labels=list(entries), loc="outside upper center", ncols=columns
+        )
 
 
 def save(figure: Figure, path: str | Path) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from coalhmm.bench.report import number
+from coalhmm.bench.report import number, with_error
 
 
 def _replicates(values: ArrayLike) -> pd.Series:
@@ -22,11 +22,7 @@ def mean_se(values: ArrayLike) -> str:
     ('0.850 (0.050)', '0.800', '')
     """
     own = _replicates(values)
-    mean = number(own.mean())
-    if len(own) < 2:
-        return mean
-    decimals = len(mean.partition(".")[2])
-    return f"{mean} ({number(own.sem()) if 'e' in mean else f'{own.sem():,.{decimals}f}'})"
+    return with_error(own.mean(), own.sem())
 
 
 def means_table(

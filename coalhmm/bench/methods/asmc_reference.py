@@ -110,6 +110,7 @@ def run(
 
     decoder.set_store_per_pair_map("map" in task.outputs)
     decoder.set_store_sum_of_posterior("sums" in task.outputs)
+    decoder.decode_pairs(task.first[:1].tolist(), task.second[:1].tolist())  # touches its buffers
     with task.timed():
         decoder.decode_pairs(task.first.tolist(), task.second.tolist())
     result = decoder.get_ref_of_results()
@@ -125,7 +126,7 @@ def run(
 
 
 def _from_posteriors(
-    decoder: Any, task: Task, starts: Floats, sites: Array, wanted: list[str]
+    decoder: Any, task: Task, starts: Floats, sites: Array, wanted: Sequence[str]
 ) -> dict[str, Array]:
     """Quantiles and P(T < max_time), with each interval's mass spread as in the prior."""
     history, levels = task.history, {"lower": 0.025, "median": 0.5, "upper": 0.975}

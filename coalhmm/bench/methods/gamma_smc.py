@@ -2,13 +2,23 @@
 
 import json
 import re
+import time
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from coalhmm.bench.files import write_vcf
-from coalhmm.bench.method import Estimate, Method, Task, find_program, nearest, peak_mb, run_program
+from coalhmm.bench.method import (
+    Estimate,
+    Method,
+    Task,
+    cpu_seconds,
+    find_program,
+    nearest,
+    peak_mb,
+    run_program,
+)
 from coalhmm.data import bits
 from coalhmm.data.arrays import Array
 from coalhmm.data.haplotypes import Haplotypes, Samples
@@ -21,7 +31,7 @@ def program() -> Path:
 
 
 def _as_individuals(task: Task) -> Haplotypes:
-    """It takes no list of pairs, so each pair becomes a diploid. Sites that none of them needs are dropped."""
+    """It takes no list of pairs, so each pair becomes a diploid. Sites that none needs are dropped."""
     whole, rows = task.contig.haplotypes, np.column_stack([task.first, task.second]).ravel()
     own = replace(
         whole,
@@ -54,11 +64,14 @@ def run(task: Task) -> Estimate:
 
     write_vcf(_as_individuals(task), task.folder / "pairs.vcf")
     ratio = task.recombination_rate / task.mutation_rate
+    cpu, clock = cpu_seconds(), time.perf_counter()
     log = run_program([program(), "-i", "pairs.vcf", "-o", "out.zst", "-t", ratio, "-w"], task.folder)
+    # It counts by the clock, so on a busy machine its count is scaled down to its share of the CPU.
+    share = min(1.0, (cpu_seconds() - cpu) / (time.perf_counter() - clock))
     passes = re.findall(r"(?:Emissions preparation|Forward pass|Backward pass) time:\s*([\d.]+)", log)
     if len(passes) != 3:
         raise RuntimeError("gamma_smc did not print the times of its three passes")
-    task.seconds, task.peak_mb = sum(map(float, passes)), peak_mb(programs_only=True)
+    task.seconds, task.peak_mb = share * sum(map(float, passes)), peak_mb(programs_only=True)
     shape, scale = _read(task.folder / "out.zst", task)
     tracks = {"mean": shape * scale}
     if "map" in task.outputs:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,20 +12,20 @@ from coalhmm.bench.method import Estimate, Method, Task, Unavailable, peak_mb
 _QUANTILES = {"lower": 0.025, "median": 0.5, "upper": 0.975}
 
 
-def _decode(decode: Callable[..., Any], task: Task, **options: Any) -> Estimate:
+def _decode(decode: Callable[..., Any], task: Task) -> Estimate:
     """As for the peers, the time and memory are those of the mean, and of the MAP and sums if wanted."""
     from coalhmm.analyses.prior import resolve_prior
     from coalhmm.data.pairs import ListedPairs
     from coalhmm.run.execution import Execution
 
-    output = [name for name in ("mean", "map", "sums") if name in task.outputs]
+    output: list[str] = [name for name in ("mean", "map", "sums") if name in task.outputs]
     levels = {name: level for name, level in _QUANTILES.items() if name in task.outputs}
     further: dict[str, Any] = {"quantiles": tuple(levels.values())} if levels else {}
     further |= {"thresholds": (task.max_time,)} if "ibd" in task.outputs else {}
     if not (output or further):
         raise Unavailable(f"gives no {', '.join(task.outputs)}")
     cohort = replace(task.cohort, prior=resolve_prior(task.cohort, task.data))
-    options |= {"at": task.positions, "seed": task.seed, "execution": Execution(threads=1)}
+    options = {"at": task.positions, "seed": task.seed, "execution": Execution(threads=1)}
     pairs, output = ListedPairs(task.first, task.second), output or ["mean"]
 
     decode(cohort, pairs=ListedPairs(task.first[:1], task.second[:1]), output=output, **options)  # compiles
@@ -43,25 +44,18 @@ def _decode(decode: Callable[..., Any], task: Task, **options: Any) -> Estimate:
     return Estimate(**tracks, extra=extra)
 
 
-def asmc(
-    task: Task,
-    *,
-    times: Any = None,
-    emission: str | None = None,
-    transitions: str = "csc",
-    window: float | None = None,
-    csfs_samples: int | None = None,
-) -> Estimate:
+def asmc(task: Task, **options: Any) -> Estimate:
+    """Takes the model's options of `decode_asmc`, such as `times`, `emission` and `transitions`."""
     from coalhmm.analyses.decode_asmc import decode_asmc
 
-    options = {"times": times, "emission": emission, "window": window, "csfs_samples": csfs_samples}
-    return _decode(decode_asmc, task, data=task.data, transitions=transitions, **options)
+    return _decode(partial(decode_asmc, data=task.data, **options), task)
 
 
-def xsmc(task: Task, *, window: float | None = None, refine: float = 1.0) -> Estimate:
+def xsmc(task: Task, **options: Any) -> Estimate:
+    """Takes the model's options of `decode_xsmc`, such as `window`."""
     from coalhmm.analyses.decode_xsmc import decode_xsmc
 
-    return _decode(decode_xsmc, task, window=window, refine=refine)
+    return _decode(partial(decode_xsmc, **options), task)
 
 
 ASMC = Method("asmc", asmc)
