@@ -58,7 +58,8 @@ def chain(starts: Floats, log_sizes: Floats, morgans: Floats | float) -> Chain:
 
     # A window has room for one jump. Damping both directions by the older state keeps the chain reversible.
     below = np.cumsum(down, axis=-1) - down
-    damping = 1 / np.hypot(1, below + down)
+    jumps = np.maximum.accumulate(below + down + down / mass * beyond, axis=-1)
+    damping = 1 / np.hypot(1, jumps)
     reach = damping * mass
     above = np.cumsum(reach[..., ::-1], axis=-1)[..., ::-1]
     above = np.concatenate([above[..., 1:], np.zeros_like(above[..., :1])], axis=-1)

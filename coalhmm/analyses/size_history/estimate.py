@@ -69,8 +69,9 @@ def estimate_size_history(
     fitted = fit_history(cohort, chosen, execution, most_windows=_RATE_WINDOWS if method == "xsmc" else None)
     if fitted is None or fitted.supported(SUPPORT)[:-1].sum() < 2:
         raise _TooLittleData(
-            f"{cohort.source}: the pairs show too few differences and recombinations to give a size history. "
-            "Give more sequence. For inbred lines, or haploids written as diploids, add --inbred."
+            f"{cohort.source}: the pairs' differences are too few, or too evenly spread, to give a size "
+            "history. It needs a long stretch that recombines. For inbred lines, or haploids written as "
+            "diploids, add --inbred."
         )
     rate = _mean_rate(cohort, fitted.rate_factor)
     parameters: dict[str, Any] = {"method": method, "pairs": len(chosen), "level": level, "seed": seed}

@@ -51,19 +51,26 @@ class Likelihood:
     def chain_at(self, points: Floats) -> Chain:
         return chain(self.starts, points[..., :-1], self.chunks.morgans * np.exp(points[..., -1:]))
 
+    def _emission(self, times: Floats) -> tuple[Floats, Floats]:
+        """What each difference adds to a window's log probability, and what each unit of exposure takes."""
+        chunks = self.chunks
+        # The first time sets a constant, which keeps emissions from overflowing.
+        hit = np.log(both := np.append(0.5 / chunks.exposure, times))
+        if chunks.bin_exposure:  # the odds of one or more differences, whose bin also counts as exposure
+            expected = 2 * both * chunks.bin_exposure
+            hit = expected + np.log(-np.expm1(-expected))
+        return hit[1:] - hit[0], 2 * times * chunks.exposure / kernel.FULL
+
     def table(self, point: Floats) -> Array:
         mass, down, damping, leaving = self.chain_at(point)
-        times, chunks = middles(self.starts), self.chunks
-        hit = np.log(times)
-        if chunks.bin_exposure:  # the odds of one or more differences, whose bin also counts as exposure
-            expected = 2 * times * chunks.bin_exposure
-            hit = expected + np.log(-np.expm1(-expected))
-        hit -= np.interp(
-            -np.log(2 * chunks.exposure), np.log(times), hit
-        )  # any constant; this cannot overflow
-        miss = 2 * times * chunks.exposure / kernel.FULL
-        columns = [mass, down, damping, leaving, down / mass, damping * mass, hit, miss]
-        return np.column_stack(columns).astype(np.float32)
+        columns = [mass, down, damping, leaving, down / mass, damping * mass]
+        return np.column_stack([*columns, *self._emission(middles(self.starts))]).astype(np.float32)
+
+    def uniform_value(self) -> float:
+        """The best log likelihood of one coalescence time for the whole genome."""
+        hits, exposure = np.sum([codes.sum(axis=(0, 1, 3))[:2] for codes, _ in self.chunks.groups()], axis=0)
+        hit, miss = self._emission(np.geomspace(self.starts[1], self.starts[-1], 10_000))
+        return float((hits * hit - exposure * miss).max())
 
     def _weights(self, point: Floats) -> Floats:
         """(states * counts, parameters): what one of each expected count adds to the gradient."""

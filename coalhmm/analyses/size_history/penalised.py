@@ -23,6 +23,7 @@ _PILOT_WINDOWS = 1e6
 _PRIOR_WINDOWS = 5e5
 _PRIOR_PAIRS = 32
 _SAMPLED_CONTIGS = 200
+_LEAST_GAIN = 3.0  # in log likelihood, over evenly spread differences
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +56,10 @@ class Fitted:
 def fit_history(
     cohort: Cohort, pairs: Pairs, execution: Execution, *, most_windows: float | None = None
 ) -> Fitted | None:
-    """Fit a sample of the data; then, without `most_windows`, all of it. None if the pairs hardly differ."""
+    """Fit a sample of the data; then, without `most_windows`, all of it.
+
+    None if the differences are too few, or too evenly spread, to show more than one coalescence time.
+    """
     sample = scales.longest(cohort, _SAMPLED_CONTIGS)
     ages = scales.rough_ages(sample, pairs)
     if ages.differences < scales.FEWEST_DIFFERENCES:
@@ -65,7 +69,10 @@ def fit_history(
     anchor = Anchor(np.log(ages.mean / 2), 3.0 if cohort.contigs[0].recombination is None else 0.2)
     chunks = Chunks(sample, pairs, ages.typical, most_windows=most_windows or _PILOT_WINDOWS)
     start = np.append(np.full(len(starts), anchor.log_size), 0.0)
-    pilot = Fitted(starts, fit(Likelihood(chunks, starts, execution.threads), start, anchor))
+    likelihood = Likelihood(chunks, starts, execution.threads)
+    pilot = Fitted(starts, fit(likelihood, start, anchor))
+    if pilot.fit.at.value < likelihood.uniform_value() + _LEAST_GAIN:
+        return None
     whole = chunks.is_whole and len(sample.contigs) == len(cohort.contigs)
     if pilot.rate_factor < 2 and (whole or most_windows):  # otherwise the windows were too wide
         return pilot

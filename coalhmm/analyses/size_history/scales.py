@@ -40,20 +40,30 @@ def longest(cohort: Cohort, count: int) -> Cohort:
     return replace(cohort, contigs=tuple(cohort.contigs[index] for index in np.sort(order[:count])))
 
 
+def _exposures(contig: Contig, first: int, second: int) -> Floats:
+    """What the pair was seen for, up to the contig's start, to each of its differences, and to the end."""
+    data, share = contig.haplotypes, 1.0
+    called, differ = data.called, data.alleles[first] ^ data.alleles[second]
+    for individual in set(data.samples.owner[[first, second]].tolist()) & data.uncalled.keys():
+        called -= data.uncalled[individual]
+    if data.unobserved is not None:
+        hidden = data.unobserved[first] | data.unobserved[second]
+        differ &= ~hidden
+        share = (data.num_sites - np.bitwise_count(hidden).sum() + 1) / (
+            called.contains(data.positions).sum() + 1
+        )
+    at = np.concatenate([[data.start], data.positions[bits.unpack(differ, data.num_sites)], [data.end]])
+    return share * contig.mutation_map.within(called, at)
+
+
 def rough_ages(cohort: Cohort, pairs: Pairs) -> Ages:
-    sites = sum(contig.haplotypes.num_sites for contig in cohort.contigs)
-    first, second = spread(pairs, int(np.clip(1e7 / max(sites, 1), 2, 32)))
+    work = sum(contig.haplotypes.num_sites + 10_000 for contig in cohort.contigs)
     gaps, exposure = [], 0.0
-    for contig in cohort.contigs:
-        data = contig.haplotypes
-        differ = data.alleles[first] ^ data.alleles[second]
-        if data.unobserved is not None:
-            differ &= ~(data.unobserved[first] | data.unobserved[second])
-        pair, site = np.divmod(np.flatnonzero(bits.unpack(differ, data.num_sites)), max(data.num_sites, 1))
-        at = contig.mutation_map.within(data.called, np.append([data.start, data.end], data.positions[site]))
-        # The pairs are laid end to end, so that each difference closes one gap.
-        gaps.append(np.diff(at[2:] + pair * (at[1] - at[0]), prepend=at[0]))
-        exposure += len(first) * float(at[1] - at[0])
+    for pair in zip(*spread(pairs, int(np.clip(1e7 / work, 2, 32))), strict=True):
+        for contig in cohort.contigs:
+            at = _exposures(contig, *pair)
+            gaps.append(np.diff(at[:-1]))
+            exposure += float(at[-1] - at[0])
     if not exposure:
         raise InputError(f"{cohort.source}: no called base can mutate, so its size history is unknown.")
     spacing = np.concatenate(gaps)

@@ -1,0 +1,88 @@
+import demes
+import numpy as np
+import pandas as pd
+import pytest
+from click.testing import CliRunner
+
+import coalhmm
+from coalhmm.bench.methods.psmc import psmcfa
+from coalhmm.cli.main import main
+from tests.analyses.size_history.genomes import BOTTLENECK, RATE, cohort, trees
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with open("in.vcf", "w") as file:
+        names = ["$a$", "b"]
+        trees(BOTTLENECK, 1e7, 2).write_vcf(file, individual_names=names)
+    (tmp_path / "in.vcf").write_text((tmp_path / "in.vcf").read_text().replace("|", "/"))
+    return tmp_path
+
+
+def ne(words, source="in.vcf"):
+    return CliRunner().invoke(main, ["ne", source, "--mutation-rate", str(RATE), *words.split()])
+
+
+def test_every_output_holds_the_estimate(folder):
+    (folder / "$x^$.demo").write_text("0\t20000\n")
+    (folder / "years.csv").write_text("years,ne\n0,1000\n50000,3000\n")
+    result = ne(
+        "-o ne.tsv --generation-time 25 --demes ne.yaml --each each.csv --plot ne.png --compare $x^$.demo "
+        "--compare years.csv --time-units years"
+    )
+    assert result.exit_code == 0, result.output
+    table = pd.read_csv("ne.tsv", sep="\t")
+    expected = coalhmm.estimate_size_history(coalhmm.load("in.vcf", mutation_rate=RATE), generation_time=25)
+    assert list(table) == ["generation", "ne", "lower", "upper", "years"]
+    np.testing.assert_allclose(table, expected.to_frame(), rtol=1e-5)
+    np.testing.assert_allclose(table["years"], 25 * table["generation"], rtol=1e-5)
+    assert demes.load("ne.yaml").time_units == "years"
+    for path in ("ne.yaml", "ne.tsv"):  # both can be given as --demography
+        again = coalhmm.size_history(path)
+        np.testing.assert_allclose(again.size_at(table["generation"] * 1.01), table["ne"], rtol=0.3)
+    assert pd.read_csv("each.csv")["sample"].unique().tolist() == ["$a$", "b"]
+    assert (folder / "ne.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_psmcfa_gives_the_same_history_as_the_sites(folder):
+    whole = cohort(BOTTLENECK)
+    (folder / "in.psmcfa").write_bytes(psmcfa(whole))
+    assert ne("-o ne.csv", "in.psmcfa").exit_code == 0
+    binned, exact = pd.read_csv("ne.csv"), coalhmm.estimate_size_history(whole)
+    # Bins lose a little information, which shows only at the ends, where the band is wide.
+    ratio = np.log(np.interp(exact.generation, binned["generation"], binned["ne"]) / exact.ne)
+    assert (np.abs(ratio) < np.log(exact.upper / exact.ne) / 2).all()
+    assert np.median(np.abs(ratio)) < 0.05
+
+
+def test_results_are_replaced_only_with_force(folder):
+    (folder / "ne.yaml").write_text("mine")
+    assert "--force" in ne("-o ne.tsv --demes ne.yaml").output
+    assert not (folder / "ne.tsv").exists()
+    assert (folder / "ne.yaml").read_text() == "mine"
+    assert ne("-o ne.tsv --demes ne.yaml --force").exit_code == 0
+    assert demes.load("ne.yaml").time_units == "generations"
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("-o ne.tsv --pairs all", "unphased"),
+        ("-o ne.tsv --population-size 1000", "takes no prior"),
+        ("-o ne.tsv --shard 1/2", "does not apply"),
+        ("-o ne.tsv --time-units generations", "--time-units needs"),
+        ("-o ne.tsv --compare a.psmc", "give --plot"),
+        ("-o ne.tsv --plot ne.png --compare a.psmc", "a.psmc"),
+        ("-o ne.tsv --plot ne.doc", ".png"),
+        ("-o ne.tsv --each ne.tsv", "name of its own"),
+        ("-o in.vcf --force", "name of its own"),
+        ("-o ne.yaml", "--demes"),
+        ("-o ne.tsv --region 1:1-5000", "too few"),
+    ],
+)
+def test_mistakes_get_a_message_and_leave_nothing(folder, words, message):
+    result = ne(words)
+    assert result.exit_code == 1
+    assert message in result.output
+    assert [path.name for path in folder.iterdir()] == ["in.vcf"]
