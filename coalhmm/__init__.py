@@ -16,6 +16,7 @@ _HOMES = {
     "decode_xsmc": "analyses.decode_xsmc",
     "estimate_size_history": "analyses.size_history",
     "export": "io.export",
+    "find_ibd": "analyses.ibd",
     "inspect": "analyses.inspection",
     "load": "io.load",
     "path_table": "analyses.paths",

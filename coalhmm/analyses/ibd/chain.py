@@ -1,0 +1,68 @@
+"""ASMC's tables, with time cut where IBD needs it."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from coalhmm.analyses.ibd.layout import Layout
+from coalhmm.analyses.ibd.linkage import copies_of_each_site
+from coalhmm.asmc.chain import build_chain
+from coalhmm.asmc.emissions import Emissions, site_rows
+from coalhmm.asmc.model import AsmcModel
+from coalhmm.asmc.sweep import Chain
+from coalhmm.data.arrays import Floats, Ints
+from coalhmm.data.history import SizeHistory
+
+_YOUNGEST = 4.0  # generations
+_YOUNG_RATIO, _OLD_RATIO = 2.5, 2.4
+_LAST_HAZARD = 1.2
+_MOST_COPIES = 32
+
+
+def time_grid(histories: tuple[SizeHistory, ...], max_time: float) -> Floats:
+    """Intervals that widen geometrically. Old times need few, since only their sum is of interest."""
+    young = max(2, round(np.log(max_time / _YOUNGEST) / np.log(_YOUNG_RATIO)) + 1)
+    last = max(4 * max_time, *(float(history.time_of_hazard(_LAST_HAZARD)) for history in histories))
+    old = np.geomspace(1.7 * max_time, last, round(np.log(last / max_time) / np.log(_OLD_RATIO)) + 1)
+    return np.concatenate([[0], max_time / _YOUNG_RATIO ** np.arange(young)[::-1], old])
+
+
+def shortest_callable(history: SizeHistory, max_time: float, score: float) -> float:
+    """The Morgans of a tract whose length alone gives it this chance of being younger than `max_time`.
+
+    A tract of age t that covers a given point has the length density 4 t² l exp(-2 t l).
+    """
+    grid = np.append(0, max_time * np.geomspace(1e-3, 1e3, 121))
+    times, masses = history.interval_means(grid), history.interval_masses(grid)
+    lengths = np.geomspace(1e-2, 10, 100) / max_time
+    weights = masses * times**2 * np.exp(-2 * np.outer(lengths, times))
+    chance = weights[:, times < max_time].sum(axis=1) / weights.sum(axis=1)
+    return float(np.interp(score, chance, lengths))
+
+
+def _discounted(model: AsmcModel, pair_only: Emissions, layout: Layout) -> tuple[Emissions, Ints]:
+    """Emissions in which sites in full linkage share the evidence of their frequency, and each site's row."""
+    copies = np.rint(2 * np.log2(np.minimum(copies_of_each_site(layout.data), _MOST_COPIES))).astype(np.int64)
+    count = len(model.emissions.log_tables)
+    kinds, rows = np.unique(np.append(0, site_rows(layout.data) + count * copies), return_inverse=True)
+    whole, plain = model.emissions.log_tables[kinds % count], pair_only.log_tables[kinds % count]
+    share = 2.0 ** (-(kinds // count) / 2)[:, None, None]
+    tables = plain + share * (whole - plain)
+    return replace(model.emissions, log_tables=tables), rows[1:]
+
+
+def chain_of(model: AsmcModel, pair_only: Emissions | None, layout: Layout) -> Chain:
+    """`pair_only` is the model's emissions without allele frequencies; None if it uses none."""
+    emissions, rows = model.emissions, np.ones(len(layout.run), np.int64)
+    if pair_only is not None:
+        emissions, rows = _discounted(model, pair_only, layout)
+    return build_chain(
+        model.history,
+        model.grid[: len(emissions.rates)],
+        model.settings.transitions,
+        emissions,
+        morgans=layout.distances,
+        rows=rows,
+        exposures=layout.exposures,
+        exact=False,
+    )

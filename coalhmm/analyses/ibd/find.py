@@ -1,0 +1,160 @@
+"""From a cohort to its IBD segments."""
+
+import logging
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from coalhmm.analyses.ibd.chain import shortest_callable
+from coalhmm.analyses.ibd.model import IbdModel, contig_morgans
+from coalhmm.analyses.ibd.noise import USUAL_ERROR, USUAL_SWITCHES, estimate_noise
+from coalhmm.analyses.ibd.settings import IbdSettings
+from coalhmm.analyses.ibd.table import segment_table
+from coalhmm.analyses.prior import resolve_prior
+from coalhmm.data.cohort import Cohort
+from coalhmm.data.pairs import ListedPairs, Pairs
+from coalhmm.errors import InputError
+from coalhmm.io.checks import require_sequence
+from coalhmm.io.selection import choose_pairs
+from coalhmm.run.execution import Execution
+from coalhmm.run.fingerprint import fingerprint
+from coalhmm.run.job import run
+
+logger = logging.getLogger(__name__)
+
+
+def find_ibd(
+    cohort: Cohort,
+    *,
+    data: str,
+    max_time: float,
+    min_score: float = 0.1,
+    min_cm: float = 0.0,
+    pairs: Any = "all",
+    search: str = "auto",
+    profile: bool = False,
+    genotype_error: float | None = None,
+    switch_rate: float | None = None,
+    max_gap: float | None = None,
+    seed: int = 1,
+    execution: Execution | None = None,
+    store: str | Path | None = None,
+) -> pd.DataFrame | None:
+    """Segments in which two haplotypes have a common ancestor less than `max_time` generations ago.
+
+    Args:
+        cohort: From `coalhmm.load`.
+        data: `"array"` for ascertained SNPs, `"sequence"` if every variant of the called bases is there.
+        min_score: Leave out segments with a lower score.
+        min_cm: Leave out shorter tracts.
+        pairs: As for `decode_asmc`, with `seed`. Any choice but `"all"` is decoded along its whole length.
+        search: `"matches"` decodes only around long shared haplotypes, `"all"` decodes every pair
+            everywhere, and `"auto"` takes the quicker of the two.
+        profile: Cut segments into rows of nearly even probability, down to `min_score`.
+        genotype_error: The probability that an allele is miscalled. By default it is estimated.
+        switch_rate: Phase switches for each individual and cM. By default it is estimated.
+        max_gap: The most bases without a marker (for sequence: uncalled) that a segment may cross. By
+            default, 0.5 cM or 1 Mb, unless the markers are everywhere that sparse.
+        store: A Zarr folder to work in. The job can then be resumed and sharded; a shard returns None.
+
+    Returns:
+        A row for each segment: the haplotypes `first` and `second`, `contig`, the first and last position
+        `start` and `end`, the length `cm`, the mean posterior probability of IBD `score`, and the posterior
+        mean `age` in generations if it is IBD. Rows that a phase switch has parted share a `tract`, whose
+        whole length is `tract_cm`. The resolved parameters are in `attrs`.
+
+    >>> import coalhmm
+    >>> alleles = np.random.default_rng(1).integers(0, 2, (2000, 6))
+    >>> alleles[500:1500, 4] = alleles[500:1500, 1]
+    >>> sample = coalhmm.Haplotypes.from_matrix(alleles, 5000 * np.arange(2000), samples="ABC")
+    >>> cohort = coalhmm.load(sample, recombination_rate=1e-8, population_size=10_000)
+    >>> found = find_ibd(cohort, data="array", max_time=50)
+    >>> [(row.first, row.second, round(row.cm)) for row in found.itertuples()]
+    [('A_2', 'C_1', 5)]
+    """
+    settings = IbdSettings(
+        data=data,
+        max_time=float(max_time),
+        min_score=float(min_score),
+        min_cm=float(min_cm),
+        search=search,
+        profile=bool(profile),
+        genotype_error=USUAL_ERROR if genotype_error is None else genotype_error,
+        switch_rate=USUAL_SWITCHES if switch_rate is None else switch_rate,
+        max_gap=max_gap,
+    )
+    listed = _listed(cohort, pairs, seed)
+    if listed is not None and search == "matches":
+        raise InputError("--search matches looks among all pairs. Leave out --pairs, or choose --samples.")
+    for contig in cohort.contigs:
+        _ = contig.genetic_map, data == "sequence" and contig.mutation_map  # each raises if absent
+    if data == "sequence":
+        require_sequence(cohort)
+    prior = resolve_prior(cohort, data)
+    if genotype_error is None or switch_rate is None:
+        error, switches = estimate_noise(cohort, prior, settings, listed)
+        settings = replace(
+            settings,
+            genotype_error=error if genotype_error is None else genotype_error,
+            switch_rate=switches if switch_rate is None else switch_rate,
+        )
+        logger.info(
+            "Allowing for %g miscalls an allele and %g phase switches a cM.",
+            settings.genotype_error,
+            settings.switch_rate,
+        )
+    model = IbdModel.build(cohort, prior, settings, listed)
+    groups = np.arange(len(model.groups))
+    result = run(
+        model,
+        cohort,
+        ListedPairs(groups, groups),
+        [np.zeros(0, np.int64)] * len(cohort.contigs),
+        execution=execution,
+        store=store,
+        parameters={"pairs": "all" if listed is None else fingerprint(listed), "seed": seed},
+        unit="groups",
+    )
+    if result is None:
+        return None
+    table = segment_table(result, cohort)
+    if table.empty:
+        logger.warning("%s", _why_empty(cohort, model))
+    return table
+
+
+def _listed(cohort: Cohort, pairs: Any, seed: int) -> Pairs | None:
+    """None for all pairs. A pair that a list repeats is decoded once."""
+    chosen, count = choose_pairs(cohort, pairs, seed), len(cohort.samples.owner)
+    if isinstance(chosen, ListedPairs):
+        kept = np.sort(
+            np.unique(np.sort([chosen.first, chosen.second], axis=0), axis=1, return_index=True)[1]
+        )
+        return ListedPairs(chosen.first[kept], chosen.second[kept])
+    return None if len(chosen) == count * (count - 1) // 2 else chosen
+
+
+def _why_empty(cohort: Cohort, model: IbdModel) -> str:
+    settings, history, count = model.settings, model.prior.histories[0], len(cohort.samples.owner)
+    pairs = count * (count - 1) // 2 if model.groups.listed is None else len(model.groups.listed)
+    lengths = [100 * contig_morgans(contig) for contig in cohort.contigs]
+    sites = sum(contig.haplotypes.num_sites for contig in cohort.contigs)
+    needed = max(settings.min_cm, 100 * shortest_callable(history, settings.max_time, settings.min_score))
+    expected = -np.expm1(-history.hazard(settings.max_time)) * pairs * sum(lengths)
+    if max(lengths) < needed:
+        reason = f"the longest contig has only {max(lengths):.2g} cM. Check the map's units"
+    elif sites * needed < 10 * sum(lengths) and settings.data == "array":
+        reason = f"that holds only {sites * needed / sum(lengths):.2g} markers. Check the map's units"
+    else:
+        reason = (
+            f"the prior expects {expected:,.1f} cM of IBD in all, over {pairs:,} pairs and {sum(lengths):,.1f} "
+            "cM. If that is much, check the phasing, the map and the population size"
+        )
+    return (
+        f"No segment younger than {settings.max_time:g} generations scores {settings.min_score:g} or more. "
+        f"One needs about {needed:.2g} cM, and {reason}; or raise --max-time, or lower --min-score"
+        f"{' or --min-cm' * bool(settings.min_cm)}."
+    )

@@ -1,0 +1,82 @@
+"""Measure the rates of miscalled alleles and of phase switches, inside long and certain tracts."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from coalhmm.analyses.ibd.decoder import IbdDecoder, Segments
+from coalhmm.analyses.ibd.model import IbdModel
+from coalhmm.analyses.ibd.settings import MOST_ERROR, MOST_SWITCHES, IbdSettings
+from coalhmm.data import bits
+from coalhmm.data.arrays import Floats
+from coalhmm.data.cohort import Cohort
+from coalhmm.data.history import Prior
+from coalhmm.data.pairs import Pairs
+
+USUAL_ERROR, USUAL_SWITCHES = 0.001, 0.1
+_MAX_TIME, _SHORTEST_CM = 100.0, 3.0
+_TRIMMED_CM = 0.5  # at each end of a tract, which is uncertain
+_ENOUGH_CM, _MOST_TRACTS, _MOST_GROUPS, _MOST_WORK = 1000.0, 400, 8, 1e8
+_PRIOR_ALLELES, _PRIOR_CM = 2000.0, 10.0  # the usual rates count for this much data
+
+
+def _tally(decoder: IbdDecoder, found: Segments) -> Floats:
+    """Unexplained mismatches, alleles, switches, and cM of individuals, in the tracts' interiors."""
+    layout, data, total = decoder.layout, decoder.layout.data, np.zeros(4)
+    left, right = 100 * layout.morgans[0, found.steps[0]], 100 * layout.morgans[1, found.steps[1]]
+    long = np.flatnonzero(np.bincount(found.tract, right - left) >= _SHORTEST_CM)
+    for tract in long[:: len(long) // _MOST_TRACTS + 1]:
+        rows = np.flatnonzero(found.tract == tract)
+        low, high = left[rows].min() + _TRIMMED_CM, right[rows].max() - _TRIMMED_CM
+        if decoder.groups.partner[found.first[tract]] != found.second[tract]:
+            total[2:] += np.count_nonzero((low < left[rows]) & (left[rows] < high)), 2 * (high - low)
+        for row in rows:
+            # Next to a switch, a mismatch may only mean that the switch is misplaced.
+            inside = (left[row] + _TRIMMED_CM) / 100, (right[row] - _TRIMMED_CM) / 100
+            start, stop = np.searchsorted(layout.morgans[0], inside)
+            if start >= stop:
+                continue
+            sites, pair = (
+                slice(*layout.observer.first_site[[start, stop]]),
+                [found.first[row], found.second[row]],
+            )
+            seen = np.ones(data.num_sites, bool)
+            if data.unobserved is not None:
+                seen = ~bits.unpack(data.unobserved[pair], data.num_sites).any(axis=0)
+            one, other = bits.unpack(data.alleles[pair], data.num_sites)[:, sites][:, seen[sites]]
+            mutations = 2 * layout.exposures[start:stop].sum() * 100 / (high - low + 2 * _TRIMMED_CM)
+            total[:2] += np.count_nonzero(one != other) - mutations, 2 * len(one)
+    return total
+
+
+def estimate_noise(
+    cohort: Cohort, prior: Prior, settings: IbdSettings, listed: Pairs | None
+) -> tuple[float, float]:
+    """The error rate for each allele and the switch rate for each cM, from a trial on the largest contig.
+
+    With few long tracts, they stay near the rates of `settings`.
+    """
+    contig = max(cohort.contigs, key=lambda contig: contig.haplotypes.num_sites)
+    youngest = min(_MAX_TIME, *(float(history.time_of_hazard(0.1)) for history in prior.histories))
+    trial = replace(
+        settings,
+        max_time=max(1, youngest),
+        min_score=0.5,
+        min_cm=_SHORTEST_CM,
+        search="matches",
+        profile=False,
+    )
+    model = IbdModel.build(cohort, prior, trial, listed)
+    if listed is not None:
+        size = int(
+            np.clip(_MOST_WORK / _MOST_GROUPS / (contig.haplotypes.num_sites + 1), 1, model.groups.size)
+        )
+        model = replace(model, groups=replace(model.groups, size=size))
+    decoder, total = model.prepare([contig]), np.zeros(4)
+    for group in range(min(len(model.groups), _MOST_GROUPS)):
+        total += _tally(decoder, decoder.segments(group))
+        if total[3] > 2 * _ENOUGH_CM:
+            break
+    error = (max(total[0], 0) + settings.genotype_error * _PRIOR_ALLELES) / (total[1] + _PRIOR_ALLELES)
+    switches = (total[2] + settings.switch_rate * _PRIOR_CM) / (total[3] + _PRIOR_CM)
+    return float(f"{min(error, MOST_ERROR):.2g}"), float(f"{min(switches, MOST_SWITCHES):.2g}")
