@@ -15,6 +15,7 @@ COMMANDS = (
     "inspect",
     "asmc",
     "xsmc",
+    "ibd",
     "ne",
     "plot",
     "export",

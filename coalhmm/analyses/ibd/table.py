@@ -1,14 +1,20 @@
 """The table of segments."""
 
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from coalhmm.data.cohort import Cohort
+from coalhmm.errors import InputError
+from coalhmm.io.output import replacing
+from coalhmm.io.text import bare_suffix
 
 if TYPE_CHECKING:
     import xarray
+
+_DECIMALS = {"cm": 4, "score": 4, "age": 1, "tract_cm": 4}
 
 
 def segment_table(result: "xarray.Dataset", cohort: Cohort) -> pd.DataFrame:
@@ -36,7 +42,7 @@ def segment_table(result: "xarray.Dataset", cohort: Cohort) -> pd.DataFrame:
     return table
 
 
-def as_hap_ibd(segments: pd.DataFrame) -> pd.DataFrame:
+def _as_hap_ibd(segments: pd.DataFrame) -> pd.DataFrame:
     """hap-ibd's eight columns: each sample and its haplotype (1 or 2), contig, start, end and cM."""
     columns = {}
     for side in ("first", "second"):
@@ -44,3 +50,24 @@ def as_hap_ibd(segments: pd.DataFrame) -> pd.DataFrame:
         parts = np.array([name.rsplit("_", 1) for name in names.categories], object).reshape(-1, 2)
         columns[f"{side}_sample"], columns[f"{side}_haplotype"] = parts[names.codes].T
     return pd.DataFrame(columns, segments.index).join(segments[["contig", "start", "end", "cm"]])
+
+
+def write_segments(
+    segments: pd.DataFrame, path: str | Path, *, format: str = "coalhmm", force: bool = False
+) -> None:
+    """Write `find_ibd`'s table with tabs, or commas if `path` ends in `.csv`; gzipped if it ends in `.gz`.
+
+    The format `"hap-ibd"` has that program's columns and, like it, no header.
+    """
+    if format not in ("coalhmm", "hap-ibd"):
+        raise InputError(f"The format is coalhmm or hap-ibd, got {format!r}.")
+    table = segments.astype(dict.fromkeys(_DECIMALS, np.float64)).round(_DECIMALS)
+    zipped: Any = {"method": "gzip", "compresslevel": 1} if str(path).lower().endswith(".gz") else None
+    with replacing(path, force) as draft:
+        (table if format == "coalhmm" else _as_hap_ibd(table)).to_csv(
+            draft,
+            sep="," if bare_suffix(path) == ".csv" else "\t",
+            header=format == "coalhmm",
+            index=False,
+            compression=zipped,
+        )
