@@ -2,6 +2,8 @@
 
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from coalhmm import simd
 from coalhmm.data.arrays import Array
 from coalhmm.jit import bare_kernel, helper
@@ -68,10 +70,12 @@ def report(readout: Readout, outputs: Outputs, step: int, rows: Any, mass: Any) 
     """Report `step`, whose posterior is `rows / mass`. The memory just after `rows` is overwritten."""
     (linear, states), scale = readout.weights.shape, 1 / mass
     for output in range(linear):
-        value = splat(0)
-        for state in range(states):
-            value += load(rows, state) * readout.weights[output, state]
-        store(rows, states + output, value)
+        weights = pointer(readout.weights, output * states)
+        even, odd = load(rows, 0) * (weights[0] if states % 2 else np.float32(0)), splat(0)
+        for state in range(states % 2, states, 2):  # two running sums hide each other's latency
+            even += load(rows, state) * weights[state]
+            odd += load(rows, state + 1) * weights[state + 1]
+        store(rows, states + output, even + odd)
 
     staged = outputs.stage.shape[1]
     slot = step & (staged - 1)
@@ -121,6 +125,7 @@ def unstage(readout: Readout, outputs: Outputs, step: int, pairs: int) -> None:
             target = pointer(
                 simd.floats_at(address), (outputs.first_pair + lane) * between_pairs + first * stride
             )
+            simd.prefetch(pointer(target, 2 * between_pairs), count)
             for position in range(count):
                 target[position * stride] = source[steps[position] * LANES]
 

@@ -25,7 +25,7 @@ FORWARD, BACKWARD = 0, 2  # the column of `moves` that holds `rise`
 UNLINKED, STILL = 0, 1  # fixed rows of `moves`
 NEUTRAL = 0  # the row of `emissions` and of `decays` that says nothing
 ALL_SEEN = 65535
-_RANGE = 2.0**20  # vectors are rescaled only when a lane's total leaves [1 / _RANGE, _RANGE]
+_RANGE = 2.0**28  # vectors are rescaled only when a lane's total leaves [1 / _RANGE, _RANGE]
 
 
 class Chain(NamedTuple):
@@ -166,6 +166,7 @@ def advance(
     """
     states = len(chain.rates)
     move = pointer(chain.moves, chain.steps[step + (rise == BACKWARD), 0] * 3 * states)
+    simd.prefetch(pointer(chain.moves, chain.steps[step + (rise == FORWARD), 0] * 3 * states), 3 * states)
     if chain.rank_one:
         _renew(source, target, states, move, rise)
         source, move = target, pointer(chain.moves, STILL * 3 * states)

@@ -12,6 +12,7 @@ from coalhmm.jit import helper, kernel
 # Rates of the two-locus chain A (linked), B, C (one or both lineages split), D (second locus has
 # coalesced), in units of the coalescence rate: B -> A, and B -> C in units of the distance.
 _CHAINS = {"csc": (1.0, 1.0), "smc_prime": (1.0, 0.0), "smc": (0.0, 0.0)}
+_RECIPROCALS = 1 / np.maximum(np.arange(30), 1)
 MODELS = (*_CHAINS, "renewal", "renewal_unbiased")
 
 
@@ -66,7 +67,7 @@ def _evolve(
     """The chain after one short unit of time, by Taylor series; the last value is the flow into D."""
     sum_a, sum_b, sum_c, sum_d = a, b, c, 0.0
     for term in range(1, 30):
-        share = 1.0 / term
+        share = _RECIPROCALS[term]
         sum_d += eta * (b + c) * share
         a, b, c = (
             (back * eta * b - 2 * g * a) * share,
@@ -74,7 +75,7 @@ def _evolve(
             (apart * g * b - 5 * eta * c) * share,
         )
         sum_a, sum_b, sum_c = sum_a + a, sum_b + b, sum_c + c
-        if abs(a) + abs(b) + abs(c) <= 1e-15 * sum_b:
+        if abs(a) + abs(b) + abs(c) <= 1e-11 * sum_b:
             break
     return sum_a, sum_b, sum_c, sum_d
 

@@ -1,0 +1,38 @@
+PYTHON ?= python3
+VENV ?= .venv
+EXTRAS ?= dev
+BIN := $(VENV)/bin
+READY := $(VENV)/.installed-$(EXTRAS)
+SELECT := $(if $(ONLY),--only '$(ONLY)') $(if $(FULL),--full)
+
+.PHONY: benchmark test verify figures figures-quick timings peers
+
+benchmark: $(READY)
+	$(BIN)/coalhmm benchmark -o results/benchmark --force
+
+test: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/pytest -n 2
+
+verify: $(READY)
+	$(BIN)/pytest -n 2 -m verify
+
+figures: $(READY)
+	$(BIN)/python -m evaluation $(SELECT)
+
+figures-quick: $(READY)
+	$(BIN)/python -m evaluation --quick $(SELECT)
+
+timings: $(READY)
+	$(BIN)/python -m evaluation --only 'speed_*' --force
+
+peers: $(READY)
+	$(BIN)/pip install --quiet --editable '.[peers]'
+
+$(READY): pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet --editable '.[$(EXTRAS)]'
+	touch $@
