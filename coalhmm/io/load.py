@@ -113,6 +113,7 @@ def load(
         samples=samples if samples is None or isinstance(samples, str | Path) else list(samples),
         region=Region.parse(region) if region is not None else None,
         inbred=inbred,
+        ancestral=ancestral,
         bin_size=units.bin_size,
         progress=progress,
     )

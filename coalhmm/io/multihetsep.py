@@ -43,6 +43,8 @@ def read(path: Path, request: Request) -> Reading:
 
     The file says how many bases before a site were called, not which: they are taken to be the nearest.
     """
+    if request.ancestral:
+        raise InputError(f"--ancestral does not apply to {path}, which has no reference allele.")
     lines = _lines(path)
     if (first := next(lines, None)) is None:
         return Reading(contigs=[])

@@ -37,8 +37,8 @@ def _sequences(path: Path) -> Iterator[tuple[str, bytes]]:
 
 def read(path: Path, request: Request) -> Reading:
     """Each heterozygous bin becomes a site at its first base. The sample is named after the file."""
-    if request.inbred:
-        raise InputError(f"--inbred does not apply to {path}, which holds only one sample's heterozygosity.")
+    if request.inbred or request.ancestral:
+        raise InputError(f"--inbred and --ancestral do not apply to {path}, which holds no alleles.")
     samples = Samples((path.name.rpartition(".psmcfa")[0] or path.stem,), np.array([2]))
     choose_samples(request.samples, samples.names, path)
     size, contigs = request.bin_size, {}

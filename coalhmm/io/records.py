@@ -21,7 +21,7 @@ _FIELDS = 7
 MISSING, ABSENT = -1, -2
 _SNP, _MANY_ALLELES, _REFERENCE, _OTHER = range(4)
 _ANY_OTHER_ALLELE = {"<NON_REF>", "<*>", "<X>", ".", ""}
-_CALLS_PER_BATCH = 1 << 19
+_CALLS_PER_BATCH = 1 << 16  # larger batches are handed back to the system and faulted in again each time
 
 
 class Sites(NamedTuple):
@@ -125,7 +125,7 @@ class Collector:
         return 2 * self._touching > self._records or (many and self._references > 1)
 
     def collect(self, records: Iterator[Record]) -> None:
-        size = min(max(_CALLS_PER_BATCH // len(self.diploid), 16), 2048)
+        size = min(max(_CALLS_PER_BATCH // len(self.diploid), 32), 2048)
         # One flat list, since thousands of live tuples would keep the garbage collector busy.
         while batch := list[Any](chain.from_iterable(islice(records, size))):
             self._add(*(batch[field::_FIELDS] for field in range(_FIELDS)))

@@ -17,6 +17,7 @@ class Request:
     samples: SampleList | None = None
     region: Region | None = None
     inbred: bool = False
+    ancestral: bool = False
     bin_size: int = 100
     progress: Callable[[int], None] | None = None
     counts: Counter[str] = field(default_factory=Counter)

@@ -64,9 +64,13 @@ def _variants(path: Path, file: Any, request: Request) -> Iterator[Any]:
     """The records; with an index that is not stale, only those of the region."""
     region, indexes = request.region, [Path(f"{path.resolve()}.{kind}") for kind in ("tbi", "csi")]
     fresh = [i for i in indexes if i.exists() and i.stat().st_mtime >= path.stat().st_mtime - 60]
-    if region and fresh and (contig := region.spelled_in(file.seqnames)) and ":" not in contig:
-        return _indexed(file, f"{contig}:{max(1, region.start)}-{min(region.end, _LAST_POSITION)}")
-    return file
+    if not (region and fresh):
+        return file
+    spellings = [name for name in file.seqnames if region.spelled_in([name])]  # the header's, the index's
+    if not spellings or ":" in spellings[0]:
+        return file
+    span = f"{max(1, region.start)}-{min(region.end, _LAST_POSITION)}"
+    return chain.from_iterable(_indexed(file, f"{name}:{span}") for name in spellings)
 
 
 def _indexed(file: Any, query: str) -> Iterator[Any]:

@@ -78,6 +78,8 @@ def test_multihetsep(tmp_path):
     assert data.matrix().tolist() == [[0, 1, 0, 0], [0, 1, -1, -1], [0, 0, 0, 1]]
     assert spans(data.called) == [(41, 251), (891, 901)]
     assert data.unphased == {1: 900}
+    with pytest.raises(InputError, match="no reference allele"):
+        load(path, ancestral=True)
 
 
 def test_psmcfa(tmp_path):
