@@ -201,6 +201,29 @@ def look_up(_: Any, table: Any, factor: Any, index: Any) -> Any:
     return floats(types.CPointer(types.float32), factor, indices), emit
 
 
+@intrinsic
+def transpose_tile(_: Any, source: Any, rows: Any, target: Any, stride: Any) -> Any:
+    """`target[i * stride + j] = source[rows[j] * LANES + i]` for `i` and `j` below `REGISTER`."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        tile, half, wide = [], REGISTER // 2, args[3].type
+        for j in range(REGISTER):
+            row = builder.sext(builder.load(builder.gep(args[1], [wide(j)])), wide)
+            tile.append(_read(builder, builder.gep(args[0], [builder.mul(row, wide(LANES))]), REGISTER))
+        zipped = [lane // 2 + lane % 2 * REGISTER for lane in range(2 * REGISTER)]
+        for _ in range(half.bit_length()):  # interleaving the two halves log2(REGISTER) times transposes
+            tile = [
+                _pick(builder, tile[j], tile[half + j], zipped[side : side + REGISTER])
+                for j in range(half)
+                for side in (0, REGISTER)
+            ]
+        for i, values in enumerate(tile):
+            address = builder.gep(args[2], [builder.mul(args[3], wide(i))])
+            builder.store(values, builder.bitcast(address, values.type.as_pointer()), align=4)
+
+    return types.none(source, types.CPointer(types.int32), target, types.intp), emit
+
+
 def _lanewise(build: Callable[..., Any]) -> Any:
     @intrinsic
     def apply(_: Any, x: Any, y: Any) -> Any:

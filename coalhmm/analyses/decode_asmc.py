@@ -61,7 +61,7 @@ def decode_asmc(
             `sums`, `mean_sums`, `below_sums`; and split by the pair's genotype, `genotype_sums`,
             `genotype_mean_sums`, `genotype_pairs`.
         times: The grid: N quantiles of the prior, `"log:N"`, `"recent"` (the paper's 160 intervals), or a
-            file or array of boundaries. By default 20 widening intervals, cut at `thresholds` too.
+            file or array of boundaries. By default 16 widening intervals, cut at `thresholds` too.
         emission: `"csfs"` uses allele frequencies (the default for arrays); `"pair"` uses only the pair's
             mismatches (the default for sequence).
         transitions: `"csc"`, `"smc_prime"`, `"smc"`, `"renewal"` or `"renewal_unbiased"`.

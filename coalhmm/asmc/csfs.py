@@ -42,11 +42,15 @@ def csfs(history: SizeHistory, starts: Floats, samples: int) -> Floats:
     """
     if not 2 <= samples <= MOST_SAMPLES:
         raise InputError(f"The CSFS needs from 2 to {MOST_SAMPLES} haplotypes, got {samples}.")
-    return _csfs(*(tuple(values.tolist()) for values in (history.times, history.sizes, starts)), samples).copy()
+    return _csfs(
+        *(tuple(values.tolist()) for values in (history.times, history.sizes, starts)), samples
+    ).copy()
 
 
 @functools.lru_cache(maxsize=8)
-def _csfs(times: tuple[float, ...], sizes: tuple[float, ...], grid: tuple[float, ...], samples: int) -> Floats:
+def _csfs(
+    times: tuple[float, ...], sizes: tuple[float, ...], grid: tuple[float, ...], samples: int
+) -> Floats:
     history, starts = SizeHistory(np.array(times), np.array(sizes)), np.array(grid)
     k = np.arange(samples + 1.0)
     merge_rate = k * (k - 1) / 2

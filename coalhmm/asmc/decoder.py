@@ -16,6 +16,7 @@ from coalhmm.data.history import SizeHistory
 from coalhmm.simd import LANES
 
 _QUANTILE_POINTS = 64  # for each interval
+_LINEAR = {"mean", "mean_sums", "below", "below_sums", "loglik", "viterbi"}
 _SUMMED_ROWS = {
     "sums": "states",
     "mean_sums": "mean",
@@ -75,6 +76,7 @@ class AsmcDecoder:
             first_summed=0 if request.wants("sums", "genotype_sums") else states,
             position_step=position_step.astype(np.int32),
             first_position=np.searchsorted(position_step, np.arange(len(chain.steps))).astype(np.int32),
+            lone_linear=len(every_row) == states + 1 and set(request.names) <= _LINEAR,
         )
 
     def decode(self, first: Ints, second: Ints) -> Mapping[str, Array]:

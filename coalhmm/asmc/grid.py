@@ -10,7 +10,7 @@ from coalhmm.data.history import SizeHistory
 from coalhmm.errors import InputError
 
 MOST_INTERVALS = 2000
-DEFAULT_INTERVALS = 20
+DEFAULT_INTERVALS = 16
 _LAST_HAZARD = 5.5  # the default's last interval holds exp(-5.5) of the prior
 _LINEAR_SHARE = 0.015  # the default is about even below this share of the mean time, and geometric above
 

@@ -7,8 +7,10 @@ stretch between checkpoints at a time, so they never leave the cache.
 import math
 from typing import NamedTuple
 
+import numpy as np
+
 from coalhmm import simd
-from coalhmm.asmc.readout import Outputs, Readout, report, unstage
+from coalhmm.asmc.readout import Outputs, Readout, report, report_lone, unstage
 from coalhmm.asmc.sweep import BACKWARD, FORWARD, Batch, Chain, add_log_scales, advance, copy_scaled
 from coalhmm.data.arrays import Array
 from coalhmm.jit import bare_kernel, helper
@@ -22,6 +24,7 @@ class Scratch(NamedTuple):
     """One thread's working memory, in rows of `LANES` floats."""
 
     stretch: int  # steps between checkpoints
+    rescaled: Array  # bool, for each step of a stretch
     checkpoints: Array
     vectors: Array
     backward: Array
@@ -34,7 +37,7 @@ def make_scratch(steps: int, states: int, linear_outputs: int, pairs: int) -> Sc
     within_budget = -(-steps * vector_bytes // (_CHECKPOINT_BYTES_PER_PAIR * pairs))
     stretch = max(8, _CACHE_BYTES // vector_bytes, min(within_budget, math.isqrt(steps)))
     sizes = (-(-steps // stretch) * states, (stretch + 1) * states + linear_outputs, states, states, states)
-    return Scratch(stretch, *map(simd.aligned, sizes))
+    return Scratch(stretch, np.zeros(stretch, np.bool_), *map(simd.aligned, sizes))
 
 
 @helper
@@ -81,7 +84,7 @@ def forward_backward(
         for step in range(first, stop):
             target = pointer(source, size) if returning else source
             _, peak, total, rescaled = advance(chain, batch, step, FORWARD, source, target, target, totals)
-            source = target
+            source, scratch.rescaled[step - first] = target, rescaled
             if len(outputs.loglik) and visit < stretches:
                 add_log_scales(chain, batch, step, peak, beta, outputs.loglik)
                 if rescaled or step == steps - 1:
@@ -92,10 +95,21 @@ def forward_backward(
         if stop == steps:
             start_evenly(beta, states)
             copy_scaled(chain, beta, beta, one, beta_totals)
+        # The joint vector's mass is the likelihood, the same at each step until a vector is rescaled.
+        scale, scale_holds = one, False
         for step in range(stop - 1, first - 1, -1):
-            mass = advance(chain, batch, step, BACKWARD, beta, beta, source, beta_totals)[0]
-            if readout.first_position[step + 1] > readout.first_position[step]:
-                report(readout, outputs, step, source, mass)
+            if scale_holds:
+                weights = pointer(readout.weights, 0)
+                value, _, _, rescaled = advance(
+                    chain, batch, step, BACKWARD, beta, beta, source, beta_totals, weights
+                )
+                report_lone(outputs, step, value * scale)
+            else:
+                mass, _, _, rescaled = advance(chain, batch, step, BACKWARD, beta, beta, source, beta_totals)
+                scale = 1 / mass
+                if readout.first_position[step + 1] > readout.first_position[step]:
+                    report(readout, outputs, step, source, mass)
+            scale_holds = readout.lone_linear and not (rescaled or scratch.rescaled[step - first])
             unstage(readout, outputs, step, batch.symbols.shape[1])
             source = pointer(source, -size)
     simd.restore(mode)

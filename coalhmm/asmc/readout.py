@@ -7,7 +7,7 @@ import numpy as np
 from coalhmm import simd
 from coalhmm.data.arrays import Array
 from coalhmm.jit import bare_kernel, helper
-from coalhmm.simd import LANES, load, pointer, splat, store
+from coalhmm.simd import LANES, REGISTER, load, pointer, splat, store
 
 
 class Readout(NamedTuple):
@@ -24,6 +24,7 @@ class Readout(NamedTuple):
     first_summed: int  # this row and all after it are summed over pairs
     position_step: Array  # (positions,) int32, sorted
     first_position: Array  # (steps + 1,) int32
+    lone_linear: bool  # the one row of `weights` is the only output
 
 
 class Outputs(NamedTuple):
@@ -106,6 +107,15 @@ def report(readout: Readout, outputs: Outputs, step: int, rows: Any, mass: Any) 
 
 
 @helper
+def report_lone(outputs: Outputs, step: int, value: Any) -> None:
+    """Report the value of a `lone_linear` output."""
+    if len(outputs.stage):
+        store(outputs.stage, step & (outputs.stage.shape[1] - 1), value)
+    if len(outputs.sums):
+        outputs.sums[step, 0] += simd.lane_sum(value * load(outputs.in_use, 0))
+
+
+@helper
 def unstage(readout: Readout, outputs: Outputs, step: int, pairs: int) -> None:
     """Once the backward pass has filled the stage, copy it to each pair's own row of positions."""
     tracks, staged, _ = outputs.stage.shape
@@ -115,19 +125,19 @@ def unstage(readout: Readout, outputs: Outputs, step: int, pairs: int) -> None:
     count = readout.first_position[min(step + staged, len(readout.first_position) - 1)] - first
     steps = pointer(readout.position_step, first)
     for track in range(tracks):
-        address, between_pairs, stride = (
-            outputs.targets[track, 0],
-            outputs.targets[track, 1],
-            outputs.targets[track, 2],
-        )
-        for lane in range(pairs):
-            source = pointer(outputs.stage, (track * staged - step) * LANES + lane)
-            target = pointer(
-                simd.floats_at(address), (outputs.first_pair + lane) * between_pairs + first * stride
-            )
-            simd.prefetch(pointer(target, 2 * between_pairs), count)
+        pair_stride, stride = outputs.targets[track, 1], outputs.targets[track, 2]
+        source = pointer(outputs.stage, (track * staged - step) * LANES)
+        target = simd.floats_at(outputs.targets[track, 0])
+        target = pointer(target, outputs.first_pair * pair_stride + first * stride)
+        tiled = pairs - pairs % REGISTER if stride == 1 and count >= REGISTER else 0
+        for lane in range(0, tiled, REGISTER):
+            for tile in range(0, count, REGISTER):
+                position = min(tile, count - REGISTER)  # the last tile overlaps the one before
+                corner = pointer(target, lane * pair_stride + position)
+                simd.transpose_tile(pointer(source, lane), pointer(steps, position), corner, pair_stride)
+        for lane in range(tiled, pairs):
             for position in range(count):
-                target[position * stride] = source[steps[position] * LANES]
+                target[lane * pair_stride + position * stride] = source[steps[position] * LANES + lane]
 
 
 @bare_kernel

@@ -74,11 +74,19 @@ def copy_scaled(chain: Chain, source: Any, target: Any, scale: Any, totals: Any)
 
 @helper
 def _sweep(
-    bands: Array, source: Any, target: Any, joint: Any, totals: Any, move: Any, rise: int, emission: Any
+    bands: Array,
+    source: Any,
+    target: Any,
+    joint: Any,
+    totals: Any,
+    move: Any,
+    rise: int,
+    emission: Any,
+    weights: Any,
 ) -> tuple[Any, Any]:
     """The step of the module's formula. Backwards, it also multiplies `joint` by the backward vector.
 
-    Returns the totals of `joint` and of `target`.
+    Returns the totals of `joint` and of `target`. With `weights`, the first is weighted and `joint` is kept.
     """
     table, width, decay, symbol = emission
     fall, below, mass = 2 - rise, splat(0), splat(0)
@@ -91,8 +99,11 @@ def _sweep(
             below += old * move[3 * state + rise]
             if rise == BACKWARD:
                 both = load(joint, state) * moved
-                store(joint, state, both)
-                mass += both
+                if weights is None:
+                    store(joint, state, both)
+                    mass += both
+                else:
+                    mass += both * weights[state]
             new = moved * simd.look_up(pointer(table, state * width), decay[state], symbol)
             store(target, state, new)
             total += new
@@ -157,7 +168,15 @@ def out_of_range(total: Any) -> bool:
 
 @helper
 def advance(
-    chain: Chain, batch: Batch, step: int, rise: int, source: Any, target: Any, joint: Any, totals: Any
+    chain: Chain,
+    batch: Batch,
+    step: int,
+    rise: int,
+    source: Any,
+    target: Any,
+    joint: Any,
+    totals: Any,
+    weights: Any = None,
 ) -> tuple[Any, Any, Any, bool]:
     """Move into `step`, from the step before it (FORWARD) or after it (BACKWARD), and emit.
 
@@ -171,7 +190,7 @@ def advance(
         _renew(source, target, states, move, rise)
         source, move = target, pointer(chain.moves, STILL * 3 * states)
     mass, total = _sweep(
-        chain.bands, source, target, joint, totals, move, rise, emission_of(chain, batch, step)
+        chain.bands, source, target, joint, totals, move, rise, emission_of(chain, batch, step), weights
     )
     peak = splat(0)
     if batch.irregular[step]:

@@ -30,6 +30,8 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger(__name__)
 
+Block = Mapping[str, Array]
+
 _CHECKPOINT_SECONDS = 2.0
 _CHECKPOINT_SHARE = 0.02  # of the running time, at most
 
@@ -80,27 +82,30 @@ def run(
         result = Store.start(Path(store), key, plan, coordinates, execution.force, shards)
     del coordinates
     with start_workers(execution) as workers:
-        _Job(model, cohort, pairs, positions, execution, result, workers).decode_all()
-    if isinstance(result, MemoryResult):
-        return result.finish()
-    return None if execution.shard else open_result(result.finish(execution.force))
+        seconds = _Job(model, cohort, pairs, positions, execution, result, workers).decode_all()
+    if execution.shard:
+        return None
+    dataset = (
+        result.finish() if isinstance(result, MemoryResult) else open_result(result.finish(execution.force))
+    )
+    dataset.encoding["decoding_seconds"] = seconds  # processor time, without tables or writing; not stored
+    return dataset
 
 
 def _prepare(model: Model, contigs: Any, positions: Sequence[Array]) -> Decoder:
     return model.prepare(contigs, positions)
 
 
-def _decode(decoder: Decoder, first: Ints, second: Ints, tracks: Mapping[str, Array]) -> Mapping[str, Array]:
+def _decode(decoder: Decoder, first: Ints, second: Ints, tracks: Mapping[str, Array]) -> tuple[Block, float]:
+    start = time.thread_time()
     if isinstance(decoder, FillsTracks) and tracks:
-        return decoder.decode_into(first, second, tracks)
-    return decoder.decode(first, second)
+        return decoder.decode_into(first, second, tracks), time.thread_time() - start
+    return decoder.decode(first, second), time.thread_time() - start
 
 
 def _seconds_to_decode(decoder: Decoder, first: Ints, second: Ints) -> float:
     decoder.decode(first[:1], second[:1])  # compiles
-    start = time.perf_counter()
-    decoder.decode(first, second)
-    return time.perf_counter() - start
+    return _decode(decoder, first, second, {})[1]
 
 
 def _named(names: Array, indices: Array) -> Array:
@@ -164,7 +169,7 @@ class _Job:
         seconds *= left / len(trial[0]) / self.share[part] / self.workers.count()
         logger.info("%s Expected: about %s; output %s.", job, readable_time(seconds), size)
 
-    def _decoded(self) -> Iterator[tuple[int, int, tuple[Ints, Ints], Mapping[str, Array]]]:
+    def _decoded(self) -> Iterator[tuple[int, int, tuple[Ints, Ints], Block, float]]:
         """Results in the order of the tasks, with only a few under way at once."""
         plan, waiting = self.plan, deque[Any]()
         in_place = isinstance(self.result, MemoryResult) and self.workers.share_memory
@@ -175,7 +180,7 @@ class _Job:
                 if not ahead or block % 256 == 0:  # a cluster can grow or shrink
                     ahead = max(1, min(2 * self.workers.count(), fitting))
                 while len(waiting) >= ahead:
-                    yield *waiting[0][:3], waiting.popleft()[3].result()
+                    yield *waiting[0][:3], *waiting.popleft()[3].result()
                 span = plan.pairs_of(range(block, block + 1))
                 pairs = self.pairs.take(np.arange(span.start, span.stop))
                 names = plan.names("track") if in_place else []
@@ -184,11 +189,9 @@ class _Job:
                     (part, block, pairs, self.workers.submit(_decode, self._decoder(part), *pairs, tracks))
                 )
         while waiting:
-            yield *waiting[0][:3], waiting.popleft()[3].result()
+            yield *waiting[0][:3], *waiting.popleft()[3].result()
 
-    def _place(
-        self, part: int, block: int, pairs: tuple[Ints, Ints], found: Mapping[str, Array]
-    ) -> dict[str, Array]:
+    def _place(self, part: int, block: int, pairs: tuple[Ints, Ints], found: Block) -> dict[str, Array]:
         """Write a block's tracks and names; return the rest, with its segments named."""
         plan, arrays, names = self.plan, self.result.arrays, self.cohort.samples.haplotype_names
         span, rest = plan.pairs_of(range(block, block + 1)), dict(found)
@@ -205,15 +208,17 @@ class _Job:
             rest["segment_contig"] = _named(self.contig_names[plan.contigs_of(part)], found["segment_contig"])
         return rest
 
-    def decode_all(self) -> None:
+    def decode_all(self) -> float:
+        """Decode what is left to do; return the processor seconds that it took."""
         total = self._count(self.own_blocks)
         left = sum(self._count(gap) * self.share[part] for part, gap in self.todo)
         if self.execution.progress:
             self._announce(left)
         last_blocks = {(part, gap.stop - 1) for part, gap in self.todo}
-        piece, due = None, time.monotonic() + _CHECKPOINT_SECONDS
+        piece, decoding, due = None, 0.0, time.monotonic() + _CHECKPOINT_SECONDS
         with pair_progress(total, total - left, self.execution.progress, self.plan.unit) as count_pairs:
-            for part, block, pairs, found in self._decoded():
+            for part, block, pairs, found, seconds in self._decoded():
+                decoding += seconds
                 piece = piece or self.result.begin(part, block, self.own_blocks.start)
                 piece.add(self.plan, self._place(part, block, pairs, found))
                 del found
@@ -226,3 +231,4 @@ class _Job:
                         _CHECKPOINT_SECONDS, (time.monotonic() - now) / _CHECKPOINT_SHARE
                     )
                     piece = None if closed else piece
+        return decoding

@@ -119,6 +119,10 @@ def test_every_output_matches_dense_matrices(settings, missing):
         )
         np.testing.assert_allclose((posterior * inside / prior).sum(1), 0.5, atol=2e-3)
 
+    alone = decode(replace(model, request=Request(("mean", "mean_sums"))), [contig])  # a path of its own
+    np.testing.assert_allclose(alone["mean"], posteriors @ means, rtol=1e-4)
+    np.testing.assert_allclose(alone["mean_sums"], np.sum(posteriors @ means, axis=0), rtol=1e-4)
+
     genotypes = contig.haplotypes.matrix()
     copies = np.where(
         (genotypes[:, FIRST] < 0) | (genotypes[:, SECOND] < 0), 3, genotypes[:, FIRST] + genotypes[:, SECOND]
@@ -201,7 +205,9 @@ def test_identical_chromosomes_are_recent_throughout():
 def test_the_posterior_returns_to_the_prior_in_a_gap(emission):
     contig, gap = random_contig(9, 5_000_000, 9000), Mask.of([1e6], [4e6])
     data = contig.haplotypes.take_sites(~gap.contains(contig.haplotypes.positions))
-    contig = replace(contig, haplotypes=replace(data, called=data.called - gap), recombination=RateMap.flat(1e-8))
+    contig = replace(
+        contig, haplotypes=replace(data, called=data.called - gap), recombination=RateMap.flat(1e-8)
+    )
     model = build([contig], Request(("mean",)), data="sequence", emission=emission)
     found = model.prepare([contig], [np.array([2.5e6])]).decode(FIRST[2:], SECOND[2:])
     np.testing.assert_allclose(found["mean"], BOTTLENECK.mean_time, rtol=0.03)

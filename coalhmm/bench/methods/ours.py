@@ -31,7 +31,7 @@ def _decode(decode: Callable[..., Any], task: Task) -> Estimate:
     decode(cohort, pairs=ListedPairs(task.first[:1], task.second[:1]), output=output, **options)  # compiles
     with task.timed():
         result = decode(cohort, pairs=pairs, output=output, **options)
-    task.peak_mb = peak_mb()
+    task.seconds, task.peak_mb = result.encoding["decoding_seconds"], peak_mb()  # tables are preparation
     tracks = {name: result[name].values for name in output}
     extra = (
         {"sums": tracks.pop("sums"), "starts": result["interval_start"].values} if "sums" in output else {}
