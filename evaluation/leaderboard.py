@@ -1,4 +1,4 @@
-"""Leaderboard: accuracy, calibration, time and memory on six species.
+"""Leaderboard: accuracy, calibration, time and memory on five species.
 
 Every method gets the same sequences and pairs, with the true rates and, if it takes one, the true
 history. Each runs with its defaults in a process of its own. Time is CPU time of decoding alone;

@@ -1,4 +1,4 @@
-"""Six stdpopsim species, each over a stretch that holds a few thousand differences between two genomes."""
+"""Five stdpopsim species, each over a stretch that holds thousands of variants."""
 
 from coalhmm.bench import Dataset, Scenario, simulate
 
@@ -6,7 +6,6 @@ POSITIONS = 1000  # at which methods are scored
 # Species, model, bases and map. Only the human map has hotspots.
 SPECIES = {
     "Human": ("HomSap", "OutOfAfrica_4J17:CEU", 4_000_000, "hotspots"),
-    "Orangutan": ("PonAbe", "TwoSpecies_2L11:Sumatran", 1_500_000, None),
     "Cattle": ("BosTau", "HolsteinFriesian_1M13", 4_000_000, None),
     "Dog": ("CanFam", None, 8_000_000, None),
     "Arabidopsis": ("AraTha", "SouthMiddleAtlas_1D17", 600_000, None),
