@@ -20,6 +20,7 @@ _HOMES = {
     "estimate_size_history": "analyses.size_history",
     "export": "io.export",
     "find_ibd": "analyses.ibd",
+    "impute": "analyses.imputation",
     "inspect": "analyses.inspection",
     "load": "io.load",
     "path_table": "analyses.paths",

@@ -79,14 +79,16 @@ def _search(
     theta, rho, first_mark = seen.theta, seen.rho, seen.first_mark
     fresh, whole = search.spare[0], search.spare[1:]
     ceiling = peak(whole, 1, epochs, 0.0, 2.0)[0]
-    reach, links, likely, last_rho, log_weight, restless = 0.0, 0, 0, -1.0, 0.0, False
+    reach, links, likely = 0.0, 0, 0
+    last_rho, calm_rho, log_weight, restless = -1.0, 0.0, 0.0, False
     for boundary in range(1, len(theta)):
         before = boundary - 1
         reach += theta[before] + rho[before]
         if rho[before] != last_rho:
             last_rho, log_weight = rho[before], math.log(rho[before]) + bonus - log_mean
             # Where a segment of one empty window can pay for itself, any boundary may be a breakpoint.
-            restless = log_weight + peak(whole, 1, epochs, -last_rho, 2.0)[0] > 0
+            restless = last_rho > calm_rho and log_weight + peak(whole, 1, epochs, -last_rho, 2.0)[0] > 0
+            calm_rho = calm_rho if restless else max(calm_rho, last_rho)
         everyone = (
             restless
             or boundary == 1

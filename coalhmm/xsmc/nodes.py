@@ -29,7 +29,7 @@ class Nodes(NamedTuple):
     """Padded with weightless nodes to whole vectors. Weights are for one haplotype of the panel."""
 
     time: Floats
-    log_time: Floats
+    log_time: Floats  # read only for mismatches, so an error rate can be added to the time here
     first: Floats  # the prior
     fresh: Floats  # the length-biased prior, from which each later segment takes its time
 

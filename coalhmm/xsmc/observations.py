@@ -82,6 +82,29 @@ def _mark(windows: Windows, focal: int, panel: Ints, scale: float, own: Floats, 
                     mismatches[next_mark[window]] += 1
 
 
+def observe(
+    windows: Windows, theta: Floats, rho: Floats, scale: float, focal: int, panel: Ints
+) -> Observations:
+    """`theta` is `scale` times the exposure of haplotypes that miss nothing."""
+    own = np.zeros(0)
+    if not windows.is_complete:
+        theta = np.empty_like(theta)
+        pair_exposure(windows, focal, panel[0] if len(panel) == 1 else focal, theta)
+        _steady(theta, scale, 0.0)
+        if len(panel) > 1 and windows.unobserved[panel].any() | np.diff(windows.mask_rows[panel]).any():
+            own = np.empty_like(theta)
+
+    def with_room(marks: int, first_mark: Ints) -> Observations:
+        haplotype, mismatches = np.zeros(marks, np.int32), np.zeros(marks, np.int32)
+        exposure = np.zeros(marks if len(own) else 0)
+        found = Observations(theta, rho, len(panel), first_mark, haplotype, mismatches, exposure)
+        _mark(windows, focal, panel, scale, own, found)
+        return found
+
+    ends = with_room(0, np.zeros(len(theta) + 1, np.int64)).first_mark
+    return with_room(int(np.cumsum(ends, out=ends)[-1]), ends)
+
+
 @dataclass(frozen=True, eq=False)
 class Track:
     """A contig cut into windows, with the rates of haplotypes that miss nothing."""
@@ -103,23 +126,7 @@ class Track:
         return cls(contig, edges, windows, unit, theta, rho)
 
     def observe(self, focal: int, panel: Ints) -> Observations:
-        theta, own, scale = self.theta, np.zeros(0), 2 * self.unit
-        if not self.windows.is_complete:
-            theta = np.empty_like(theta)
-            pair_exposure(self.windows, focal, panel[0] if len(panel) == 1 else focal, theta)
-            _steady(theta, scale, 0.0)
-            if len(panel) > 1:
-                own = np.empty_like(theta)
-
-        def with_room(marks: int, first_mark: Ints) -> Observations:
-            haplotype, mismatches = np.zeros(marks, np.int32), np.zeros(marks, np.int32)
-            exposure = np.zeros(marks if len(own) else 0)
-            found = Observations(theta, self.rho, len(panel), first_mark, haplotype, mismatches, exposure)
-            _mark(self.windows, focal, panel, scale, own, found)
-            return found
-
-        ends = with_room(0, np.zeros(len(theta) + 1, np.int64)).first_mark
-        found = with_room(int(np.cumsum(ends, out=ends)[-1]), ends)
+        found = observe(self.windows, self.theta, self.rho, 2 * self.unit, focal, panel)
         return found if self.contig.haplotypes.bin_size == 1 else self._unbinned(found)
 
     def _unbinned(self, found: Observations) -> Observations:

@@ -5,7 +5,7 @@ import numpy as np
 from coalhmm.data.cohort import Cohort
 from coalhmm.errors import InputError, require_positive
 
-EVENTS_PER_WINDOW = 0.25  # mutations and recombinations, of a pair of mean age
+EVENTS_PER_WINDOW = 0.125  # mutations and recombinations, of a pair of mean age
 MOST_WINDOWS = 200_000_000
 _USUAL_WINDOWS = 30_000_000
 

@@ -107,7 +107,7 @@ def test_a_missing_call_is_neither_match_nor_mismatch():
 def test_default_window_follows_the_scaled_rates():
     human = decode_xsmc(identical(1e5), at=[0]).attrs["window"]
     fly = decode_xsmc(identical(1e5, population_size=1e6), at=[0]).attrs["window"]
-    assert (human, fly) == (200, 2)
+    assert (human, fly) == (100, 1)
 
 
 def test_wattersons_size_on_request(cohort):
