@@ -20,6 +20,7 @@ COMMANDS = (
     "scan",
     "annotate",
     "heritability",
+    "impute",
     "plot",
     "export",
     "finalise",
