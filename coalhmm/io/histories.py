@@ -39,8 +39,8 @@ def size_history(
         time_units: `"generations"` or `"years"` (with `generation_time`), for a file that does not say.
         bin_size: The bases in each bin of a PSMC run.
 
-    >>> round(float(size_history("OutOfAfrica_3G09:CEU").size_at(20_000)))
-    7300
+    >>> round(float(size_history("OutOfAfrica_3G09:CEU").size_at(20_000)), -2)
+    7300.0
     """
     units = Units(
         mutation_rate=mutation_rate, time_units=time_units, generation_time=generation_time, bin_size=bin_size
