@@ -28,7 +28,7 @@ def _gather(alleles: Array, unobserved: Array, first: Ints, second: Ints, word: 
 
 
 @bare_kernel
-def _genotypes(
+def write_genotypes(
     alleles: Array, unobserved: Array, first: Ints, second: Ints, sites: Array, lanes: Array, out: Array
 ) -> None:
     """Row `r` of `out` gets the pairs' genotypes at site `sites[r]`; it is left alone if that is -1."""
@@ -47,7 +47,7 @@ def _genotypes(
 
 
 @bare_kernel
-def _mismatches(
+def write_mismatches(
     alleles: Array, unobserved: Array, first: Ints, second: Ints, first_site: Ints, lanes: Array, batch: Batch
 ) -> None:
     loaded, total = -1, pointer(lanes, 3 * LANES)
@@ -75,7 +75,7 @@ def _mismatches(
 
 
 @kernel
-def _shares_seen(windows: Windows, first: Ints, second: Ints, batch: Batch) -> None:
+def write_shares_seen(windows: Windows, first: Ints, second: Ints, batch: Batch) -> None:
     edges, steps = windows.window_edges, len(batch.irregular)
     exposure, group = np.empty(steps), np.empty((16, steps), np.uint16)
     for start in range(0, len(first), len(group)):  # a group of pairs at a time, to write whole cache lines
@@ -112,7 +112,7 @@ class Observer:
     def genotypes(self, first: Ints, second: Ints, sites: Ints) -> Array:
         """Copies of allele 1 in each pair, (sites + spare, pairs); 3 where a call is missing."""
         found = _rows(len(sites), len(first), np.uint8)
-        _genotypes(*self._halves(), first, second, sites, np.zeros((4, LANES), np.uint32), found)
+        write_genotypes(*self._halves(), first, second, sites, np.zeros((4, LANES), np.uint32), found)
         return found
 
     def batch(self, first: Ints, second: Ints) -> Batch:
@@ -122,9 +122,9 @@ class Observer:
             batch = Batch(self.genotypes(first, second, self.step_site), seen, np.zeros(steps, np.bool_))
         else:
             batch = Batch(_rows(steps, pairs, np.uint8), seen, np.zeros(steps, np.bool_))
-            _mismatches(
+            write_mismatches(
                 *self._halves(), first, second, self.first_site, np.zeros((4, LANES), np.uint32), batch
             )
         if self.windows is not None:
-            _shares_seen(self.windows, first, second, batch)
+            write_shares_seen(self.windows, first, second, batch)
         return batch
