@@ -1,6 +1,7 @@
 """`coalhmm asmc`."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -59,5 +60,5 @@ def command(out: Path, load_cohort: Callable[[], Any], execution: Any, **given: 
     from coalhmm.run.store import check_store
 
     check_store(out, execution.force)
-    decode_asmc(load_cohort(), **given, execution=execution, store=out)
+    decode_asmc(load_cohort(), **given, execution=replace(execution, reopen=False), store=out)
     options.say_written(out, execution)

@@ -22,6 +22,7 @@ class Execution:
         scheduler: The address of a Dask scheduler, or a `distributed.Client`.
         force: Replace an existing result, or start an unfinished one again.
         progress: State the job's size and show a progress bar, on standard error.
+        reopen: Return a stored result. Commands that only write it save importing xarray.
     """
 
     threads: int = field(default_factory=_usable_cores)
@@ -30,6 +31,7 @@ class Execution:
     scheduler: Any = None
     force: bool = False
     progress: bool = False
+    reopen: bool = True
 
     def __post_init__(self) -> None:
         if self.threads < 1:

@@ -85,9 +85,13 @@ def run(
         seconds = _Job(model, cohort, pairs, positions, execution, result, workers).decode_all()
     if execution.shard:
         return None
-    dataset = (
-        result.finish() if isinstance(result, MemoryResult) else open_result(result.finish(execution.force))
-    )
+    if isinstance(result, MemoryResult):
+        dataset = result.finish()
+    else:
+        path = result.finish(execution.force)
+        if not execution.reopen:
+            return None
+        dataset = open_result(path)
     dataset.encoding["decoding_seconds"] = seconds  # processor time, without tables or writing; not stored
     return dataset
 
