@@ -61,7 +61,8 @@ def decode_asmc(
             `sums`, `mean_sums`, `below_sums`; and split by the pair's genotype, `genotype_sums`,
             `genotype_mean_sums`, `genotype_pairs`.
         times: The grid: N quantiles of the prior, `"log:N"`, `"recent"` (the paper's 160 intervals), or a
-            file or array of boundaries. By default 16 widening intervals, cut at `thresholds` too.
+            file or array of boundaries. By default `log:16` for arrays and `log:20` for sequence, cut
+            at `thresholds` too.
         emission: `"csfs"` uses allele frequencies (the default for arrays); `"pair"` uses only the pair's
             mismatches (the default for sequence).
         transitions: `"csc"`, `"smc_prime"`, `"smc"`, `"renewal"` or `"renewal_unbiased"`.
@@ -109,15 +110,15 @@ def asmc_model(cohort: Cohort, settings: Settings, request: Request, times: Any 
     if settings.data == "sequence":
         require_sequence(cohort)
     prior = resolve_prior(cohort, settings.data)
-    starts = choose_grid(prior, times, request.thresholds)
+    starts = choose_grid(prior, times, request.thresholds, settings.data)
     return by_prior(prior, lambda history: AsmcModel.build(cohort, history, starts, settings, request))
 
 
-def choose_grid(prior: Prior, times: Any, thresholds: Sequence[float] = ()) -> Floats:
+def choose_grid(prior: Prior, times: Any, thresholds: Sequence[float] = (), data: str = "sequence") -> Floats:
     """The start of each interval. With several histories, quantiles are those of the first."""
     form, _, count = times.lower().partition(":") if isinstance(times, str) else ("", "", "")
     if times is None:
-        return grid.with_boundaries(grid.log_grid(prior.histories), thresholds)
+        return grid.with_boundaries(grid.log_grid(prior.histories, grid.DEFAULT_INTERVALS[data]), thresholds)
     if isinstance(times, int | np.integer) or (form.isdecimal() and not count):
         return grid.quantile_grid(prior.histories[0], int(times))
     if form == "log" and count.isdecimal():

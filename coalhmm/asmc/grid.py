@@ -10,9 +10,10 @@ from coalhmm.data.history import SizeHistory
 from coalhmm.errors import InputError
 
 MOST_INTERVALS = 2000
-DEFAULT_INTERVALS = 16
-_LAST_HAZARD = 5.5  # the default's last interval holds exp(-5.5) of the prior
-_LINEAR_SHARE = 0.015  # the default is about even below this share of the mean time, and geometric above
+DEFAULT_INTERVALS = {"array": 16, "sequence": 20}
+_FIRST_SHARE = 1e-3  # of the mean time, where the first interval ends
+_LAST_HAZARD = 5.5  # the last interval holds exp(-5.5) of the prior
+_TAPER = 0.5  # the first step in log time is then three times the last
 
 
 def _check_count(count: int) -> None:
@@ -20,12 +21,16 @@ def _check_count(count: int) -> None:
         raise InputError(f"A time grid needs from 2 to {MOST_INTERVALS:,} intervals, got {count}.")
 
 
-def log_grid(histories: Sequence[SizeHistory], count: int = DEFAULT_INTERVALS) -> Floats:
-    """Intervals that widen geometrically, over the times that any of the histories makes likely."""
+def log_grid(histories: Sequence[SizeHistory], count: int) -> Floats:
+    """Widening intervals over the times that any of the histories makes likely.
+
+    The steps in log time shrink towards the past, where more mismatches tell times apart more finely.
+    """
     _check_count(count)
-    linear = _LINEAR_SHARE * min(history.mean_time for history in histories)
+    first = min(min(_FIRST_SHARE * history.mean_time, float(history.quantile(0.02))) for history in histories)
     last = max(float(history.time_of_hazard(_LAST_HAZARD)) for history in histories)
-    return linear * np.expm1(np.linspace(0, np.log1p(last / linear), count))
+    x = np.linspace(1, 0, count - 1)[::-1]
+    return np.append(0, first * (last / first) ** (x + _TAPER * x * (1 - x)))
 
 
 def quantile_grid(history: SizeHistory, count: int, start: float = 0.0) -> Floats:

@@ -32,7 +32,8 @@ from coalhmm.cli.inputs import cohort_options
 @click.option(
     "--times",
     metavar="N|log:N|recent|FILE",
-    help="The time grid: N quantiles, N widening intervals, the paper's 160, or boundaries.  [default: log:16]",
+    help="The time grid: N quantiles, N widening intervals, the paper's 160, or boundaries.  "
+    "[default: log:16 for arrays, else log:20]",
 )
 @click.option(
     "--emission",
