@@ -61,7 +61,9 @@ def _long_pair(scenario: Scenario) -> Cohort:
     return coalhmm.load(
         coalhmm.Haplotypes.from_matrix(genotypes, positions, span=(0, scenario.length)),
         mutation_rate=parts[0].mutation_rate,
-        genetic_map=RateMap(2000.0 * np.arange(len(morgans)), morgans) if scenario.genetic_map else None,
+        genetic_map=RateMap(np.linspace(0, scenario.length, len(morgans)), morgans)
+        if scenario.genetic_map
+        else None,
         recombination_rate=None if scenario.genetic_map else RATE,
         demography=parts[0].true_history,
     )

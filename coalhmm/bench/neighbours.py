@@ -66,7 +66,7 @@ def _individuals(data: Haplotypes, chosen: Ints) -> Haplotypes:
 
 
 def hold_out(contig: Contig, individuals: Ints, typed_positions: Array) -> tuple[Cohort, Cohort, Array]:
-    """A target of these individuals at the typed sites, a panel of the rest, and the target's true alleles."""
+    """These individuals at the typed sites, a panel of the rest, and the former's true alleles."""
     data, individuals = contig.haplotypes, np.unique(individuals)
     whole, rest = (
         _individuals(data, individuals),

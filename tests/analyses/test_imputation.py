@@ -65,11 +65,14 @@ def test_file_keeps_what_was_typed_and_fills_the_rest(tmp_path, out):
     assert {record.CHROM for record in records.values()} == {"chr1"}
     assert [at for at, record in records.items() if record.INFO.get("IMP")] == [200, 400, 500]
     assert (records[300].REF, records[300].ALT) == ("T", ["C"])
+    cohorts = (coalhmm.load(tmp_path / name, recombination_rate=1e-8) for name in ("t.vcf", "p.vcf"))
+    expected = impute(*cohorts).dosage
     for at, first, second in [(100, 1, 0), (200, 1, 0), (300, 0, 1), (400, 1, 0), (500, 0, 1), (600, 0, 1)]:
         assert records[at].genotypes[0] == [first, second, True]
         assert records[at].genotypes[1][:-1] == [second]
-        assert_allclose(records[at].format("DS")[:, 0], [1, second], atol=0.05)
-        assert_allclose(records[at].format("HDS")[0], [first, second], atol=0.05)
+        x_1, x_2, y = expected.sel(position=at).values
+        assert_allclose(records[at].format("DS")[:, 0], [x_1 + x_2, y], atol=6e-4)
+        assert_allclose(records[at].format("HDS")[0], [x_1, x_2], atol=6e-4)
     assert records[250].genotypes[0][:2] == [-1, 1]
     assert "exists" in command(tmp_path, target, out=out).output
 

@@ -79,7 +79,12 @@ def _carriers(matched: Matched, sites: Ints, typed: slice) -> _Carriers:
     toward = np.clip((along[sites] - start) / np.where(end > start, end - start, np.inf), 0, 1)
     first = np.append(0, np.cumsum(np.concatenate(rows)))
     return _Carriers(
-        left, toward, 1.0 * (frequency[sites] > 0.5), first, np.concatenate(columns), np.concatenate(changes)
+        left,
+        toward,
+        (frequency[sites] > 0.5).astype(np.float64),
+        first,
+        np.concatenate(columns),
+        np.concatenate(changes),
     )
 
 

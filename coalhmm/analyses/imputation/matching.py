@@ -42,7 +42,7 @@ def bit_columns(words: Words, sites: Ints) -> Bools:
 
 @dataclass(frozen=True, eq=False)
 class Matched:
-    """One contig. Target site `in_target[i]` is panel site `in_panel[i]`, perhaps with its alleles `swapped`."""
+    """Target site `in_target[i]` is panel site `in_panel[i]`, perhaps with its alleles `swapped`."""
 
     target: Haplotypes
     panel: Haplotypes
@@ -79,8 +79,8 @@ def _require_phase(cohort: Cohort) -> None:
     for data in (contig.haplotypes for contig in cohort.contigs):
         for individual, position in data.unphased.items():
             raise InputError(
-                f"{cohort.source}: sample {data.samples.names[individual]!r} is unphased, or starts a new phase "
-                f"set, at {data.contig}:{position}. Imputation needs phased haplotypes, so phase the file first."
+                f"{cohort.source}: sample {data.samples.names[individual]!r} is unphased, or starts a new "
+                f"phase set, at {data.contig}:{position}. Imputation needs haplotypes: phase the file first."
             )
 
 
@@ -112,8 +112,8 @@ def match(target: Cohort, panel: Cohort) -> list[Matched]:
         if (reference := references.get(canonical(data.contig))) is None:
             names = listing(own.haplotypes.contig for own in panel.contigs)
             raise InputError(
-                f"{target.source} has contig {data.contig}, but the panel {panel.source} has only {names}. Give "
-                "a panel for each contig, or choose one with --region."
+                f"{target.source} has contig {data.contig}, but the panel {panel.source} has only {names}. "
+                "Give a panel for each contig, or choose one with --region."
             )
         morgans = (reference if reference.recombination else contig).genetic_map.at(
             reference.haplotypes.positions
@@ -121,9 +121,9 @@ def match(target: Cohort, panel: Cohort) -> list[Matched]:
         matched, clashing = _match(data, reference.haplotypes, morgans)
         if len(matched.in_panel) < max(1, 0.2 * min(data.num_sites, matched.panel.num_sites), 9 * clashing):
             raise InputError(
-                f"Only {len(matched.in_panel):,} of the {data.num_sites:,} SNPs of {target.source} on {data.contig} "
-                f"are in the panel with the same alleles ({clashing:,} more have other alleles). Check that the "
-                "genome build and the strand are the panel's."
+                f"Only {len(matched.in_panel):,} of the {data.num_sites:,} SNPs of {target.source} on "
+                f"{data.contig} are in the panel with the same alleles ({clashing:,} more have others). "
+                "Check that the genome build and the strand are the panel's."
             )
         found.append(matched)
         clashes += clashing

@@ -18,7 +18,7 @@ _NUMBERS = (
 )
 _DEFINITIONS = """\
 ##INFO=<ID=AF,Number=A,Type=Float,Description="Mean dosage of ALT in the target haplotypes">
-##INFO=<ID=R2,Number=1,Type=Float,Description="Variance of the haploid dosages over AF (1 - AF), an estimate of r2">
+##INFO=<ID=R2,Number=1,Type=Float,Description="Estimated r2: the variance of HDS over AF (1 - AF)">
 ##INFO=<ID=IMP,Number=0,Type=Flag,Description="The site was not typed">
 ##FORMAT=<ID=GT,Number=1,Type=String,Description="The likelier allele of each haplotype">
 ##FORMAT=<ID=DS,Number=A,Type=Float,Description="Expected copies of ALT">
