@@ -4,7 +4,7 @@ Every method gets the same sequences and pairs, with the true rates and, if it t
 history. Each runs with its defaults in a process of its own. Time is CPU time of decoding alone;
 start-up, tables and files are under "Preparation". tsinfer and tsdate infer the whole sample's
 genealogy, so their time would not grow with more pairs, and they are told the ancestral alleles.
-Gamma-SMC takes no map or history. asmc-asmc decodes 64 pairs at a time.
+Gamma-SMC and the authors' xsmc take no map or history. With so few pairs, kinship r² is noisy.
 """
 
 import pandas as pd
@@ -27,13 +27,13 @@ METRICS = {
     "preparation_seconds": "Preparation (s)",
     "peak_mb": "Memory (MB)",
 }
-CUT = "64 pairs of 32 haplotypes, 0.1 to 8 Mb, 3 replicates. `--full`: 256 of 100, 5 times as long, 10."
+CUT = "64 pairs of 32 haplotypes, 0.1 to 8 Mb, 2 replicates. `--full`: 256 of 100, 5 times as long, 10."
 
 
 def measure(size: Size) -> pd.DataFrame:
     rows = []
     for species in list(SPECIES)[: size(1, len(SPECIES))]:
-        for seed in size.seeds(1, 3, 10):
+        for seed in size.seeds(1, 2, 10):
             dataset = sequences(species, seed, size(8, 32, 100), size(0.1, 1, 5))
             for method in METHODS:
                 row = scored(dataset, method, pairs=size(8, 64, 256), metrics=list(METRICS), isolate=True)

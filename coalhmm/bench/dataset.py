@@ -60,6 +60,7 @@ class Dataset:
         """Haplotypes of "all" pairs, those "within" individuals, or so many at random (at most all)."""
         samples = self.haplotypes.samples
         chosen: Pairs = all_pairs(samples)
+        which = int(which) if isinstance(which, np.integer) else which
         if which == "within":
             chosen = pairs_within_batches(samples, 1)
         elif isinstance(which, int) and not isinstance(which, bool) and which > 0:

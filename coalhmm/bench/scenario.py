@@ -49,7 +49,7 @@ class Scenario:
         start, length: The stretch, in bases. Simulated coordinates count from `start`.
         mutation_rate: By default the stdpopsim model's, else the species'.
         recombination_rate: The flat rate, or the mean of a hotspot map. A given map has its own.
-        genetic_map: None (flat), "hotspots" (seeded), a map file, a `RateMap` (ours or msprime's),
+        genetic_map: None or "flat", "hotspots" (seeded), a map file, a `RateMap` (ours or msprime's),
             or the ID of a stdpopsim map, which stdpopsim downloads.
         density: Array sites per Mb. Sequence data are scored at these sites too.
         ancestral: Tell methods that allele 0 is ancestral, which a VCF of real data does not.
@@ -82,6 +82,8 @@ class Scenario:
                 raise InputError(f"A scenario's {name} is true or false, got {getattr(self, name)!r}.")
         for name in ("name", "species", "contig"):  # a chromosome is often written as a number
             object.__setattr__(self, name, getattr(self, name) and str(getattr(self, name)))
+        if isinstance(self.genetic_map, str) and self.genetic_map == "flat":
+            object.__setattr__(self, "genetic_map", None)
         names = [str(name) for name in np.ravel(self.populations)]
         object.__setattr__(self, "populations", tuple(names))
         if self.data not in ("array", "sequence"):

@@ -18,6 +18,7 @@ from coalhmm.errors import InputError
 
 MethodLike = str | Method | Callable[..., Any]
 PairsLike = int | str | tuple[Ints, Ints]
+MOST_VALUES = 10**9
 _BYTES_WORTH_A_SECOND = 30e6  # a larger estimate is quicker to make again than it is worth storing
 _SCORING = [Path(__file__).with_name(f"{name}.py") for name in ("scoring", "metrics", "precision", "truth")]
 
@@ -91,6 +92,11 @@ def _trial(
     method, folder = as_method(given), folder or cache_folder()
     check_parameters(method, parameters)
     first, second = pairs if isinstance(pairs, tuple) else dataset.pairs(pairs)
+    if set(outputs) & set(TRACKS) and len(first) * len(dataset.positions) > MOST_VALUES:
+        raise InputError(
+            f"{len(first):,} pairs at {len(dataset.positions):,} positions are too many to hold; the limit "
+            f"on their product is {MOST_VALUES:,}. Score fewer pairs."
+        )
     task = Task(
         cohort=replace(dataset.cohort, source="the simulation"),
         data=dataset.data,

@@ -5,6 +5,7 @@ import pickle
 import subprocess
 import sys
 import tempfile
+import traceback
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -54,7 +55,9 @@ def call(method: Method, task: Task, parameters: Mapping[str, Any], *, alone: bo
         except Unavailable as reason:
             return Outcome(f"skipped: {reason}")
         except (Exception, SystemExit) as error:  # one method's fault must not end a study
-            return Outcome(" ".join(f"failed: {type(error).__name__}: {error}".split()))
+            last = traceback.extract_tb(error.__traceback__)[-1]
+            where = f" ({Path(last.filename).name}, line {last.lineno})" * (last.filename != __file__)
+            return Outcome(" ".join(f"failed: {type(error).__name__}: {error}{where}".split()))
     seconds = total if own.seconds is None else own.seconds
     return Outcome("ok", estimate, seconds, max(0.0, total - seconds), peak)
 

@@ -55,8 +55,6 @@ def command(
         raise InputError("--density needs --data array.")
     if population_size is not None and given.setdefault("demography", population_size) != population_size:
         raise InputError("Give --demography or --population-size, not both.")
-    if given.get("genetic_map") == "flat":
-        given["genetic_map"] = None
     paths = [Path(f"{out}{suffix}") for suffix in SUFFIXES]
     for path in paths:
         check_free(path, force)

@@ -66,7 +66,7 @@ def absent():
 @pytest.mark.parametrize(
     ("method", "status"),
     [
-        (lambda task: 1 / 0, "failed: ZeroDivisionError"),
+        (lambda task: 1 / 0, "failed: ZeroDivisionError: division by zero (test_trial.py, line"),
         (lambda task: flat(task).T, "failed: ValueError: mean has shape"),
         (lambda task: flat(task, np.nan), "failed: ValueError: mean runs from nan"),
         (lambda task: flat(task, -1), "failed: ValueError: mean runs from -1"),
@@ -84,6 +84,8 @@ def test_mistakes_in_the_request_are_errors():
         evaluate(small(), "asmk")
     with pytest.raises(InputError, match="Its parameters: value"):
         evaluate(small(), flat, {"valeu": 1})
+    with pytest.raises(InputError, match="too many to hold"):
+        evaluate(replace(small(), positions=np.zeros(10**7, np.int32)), flat, pairs=np.int64(101))
     with pytest.raises(InputError, match="no metric 'r2'"):
         evaluate(small(), flat, metrics=["r2"])
 

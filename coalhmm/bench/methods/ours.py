@@ -29,8 +29,7 @@ def _decode(decode: Callable[..., Any], task: Task) -> Estimate:
     pairs, output = ListedPairs(task.first, task.second), output or ["mean"]
 
     decode(cohort, pairs=ListedPairs(task.first[:1], task.second[:1]), output=output, **options)  # compiles
-    with task.timed():
-        result = decode(cohort, pairs=pairs, output=output, **options)
+    result = decode(cohort, pairs=pairs, output=output, **options)
     task.seconds, task.peak_mb = result.encoding["decoding_seconds"], peak_mb()  # tables are preparation
     tracks = {name: result[name].values for name in output}
     extra = (
