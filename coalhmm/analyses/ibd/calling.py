@@ -6,12 +6,8 @@ from coalhmm.data.arrays import Array, Floats, Ints
 from coalhmm.jit import helper, kernel
 
 EDGE = 0.5  # a segment ends where the posterior falls below this share of its peak
-_BAND = 1.0  # the width of a band of the profile, in log odds
-
-
-@helper
-def _band(probability: float) -> float:
-    return np.floor(np.log(probability / max(1 - probability, 0.005)) / _BAND)
+_BANDS = 1 / (1 + np.exp(-np.r_[-np.inf, -7:5.1:0.75, np.inf]))  # the profile's edges, even in log odds
+_BANDS[-1] = np.inf
 
 
 @helper
@@ -31,30 +27,40 @@ def _around_peak(track: Array, run: Ints, peak: int, low: int, high: int) -> tup
 
 @helper
 def _within_band(track: Array, run: Ints, start: int, high: int, least: float) -> tuple[int, int, bool]:
-    stop, band = start + 1, _band(track[start])
-    while stop < high and run[stop] == run[start] and track[stop] >= least and _band(track[stop]) == band:
+    stop, band = start + 1, 0
+    while _BANDS[band + 1] <= track[start]:
+        band += 1
+    least = max(least, _BANDS[band])
+    while stop < high and run[stop] == run[start] and least <= track[stop] < _BANDS[band + 1]:
         stop += 1
     return start, stop, True
 
 
 @kernel
 def call_segments(
-    probability: Array, ages: Array, run: Ints, ranges: Ints, least: float, profile: bool
-) -> Floats:
-    """Rows of lane, first step, last step, mean probability and mean age, for scores from `least` up.
+    probability: Array,
+    ages: Array,
+    run: Ints,
+    origin: int,
+    jobs: Ints,
+    least: float,
+    profile: bool,
+    rows: Floats,
+) -> int:
+    """Count the segments that score `least` or more, and write them while `rows` has room.
 
     Args:
-        probability, ages: (steps, lanes), as `young_posterior` writes them.
-        ranges: (lanes, 2), the steps to look at in each lane.
+        probability, ages: (steps from `origin` on, lanes), as `young_posterior` writes them.
+        jobs: (4 or more, lanes): two haplotypes, and the steps to look from and up to.
         profile: Cut wherever the posterior enters another band, rather than around its peaks.
+        rows: Of two haplotypes, the first and last step, the mean probability and the mean age.
     """
-    peaks = np.zeros(len(ranges), np.float32)
-    for step in range(len(run)):
-        for lane in range(len(ranges)):
+    run, peaks, count = run[origin:], np.zeros(jobs.shape[1], np.float32), 0
+    for step in range(jobs[3].max() - origin):
+        for lane in range(len(peaks)):
             peaks[lane] = max(peaks[lane], probability[step, lane])
-    rows = [0.0][:0]
-    for lane in range(len(ranges)):
-        track, low, high = probability[:, lane], ranges[lane, 0], ranges[lane, 1]
+    for lane in range(len(peaks)):
+        track, low, high = probability[:, lane], jobs[2, lane] - origin, jobs[3, lane] - origin
         step = low if peaks[lane] >= least else high
         while step < high:
             if track[step] < least or run[step] < 0:
@@ -69,13 +75,11 @@ def call_segments(
             total = age = 0.0
             for inside in range(start, step):
                 total, age = total + track[inside], age + ages[inside, lane]
-            if total >= least * (step - start):
-                for value in (
-                    1.0 * lane,
-                    1.0 * start,
-                    step - 1.0,
-                    min(total / (step - start), 1),
-                    age / total,
-                ):
-                    rows.append(value)
-    return np.array(rows).reshape(-1, 5)
+            if total < least * (step - start):
+                continue
+            if count < len(rows):
+                rows[count, 0], rows[count, 1] = jobs[0, lane], jobs[1, lane]
+                rows[count, 2], rows[count, 3] = origin + start, origin + step - 1
+                rows[count, 4], rows[count, 5] = min(total / (step - start), 1), age / total
+            count += 1
+    return count

@@ -1,20 +1,18 @@
 """Find the segments of one group of pairs."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from coalhmm import simd
 from coalhmm.analyses.ibd import jobs
-from coalhmm.analyses.ibd.calling import call_segments
+from coalhmm.analyses.ibd.batches import call_jobs
 from coalhmm.analyses.ibd.layout import Layout
-from coalhmm.analyses.ibd.posterior import QUARTET, Weights, young_posterior
+from coalhmm.analyses.ibd.posterior import Weights
 from coalhmm.analyses.ibd.search import Index, find_matches
 from coalhmm.analyses.ibd.settings import IbdSettings
 from coalhmm.analyses.ibd.tracts import join_tracts
-from coalhmm.asmc.posterior import make_scratch
-from coalhmm.asmc.sweep import UNLINKED, Chain
+from coalhmm.asmc.sweep import Chain
 from coalhmm.data.arrays import Array, Floats, Ints
 from coalhmm.data.decoder import Field
 from coalhmm.data.history import Prior
@@ -91,28 +89,23 @@ class IbdDecoder:
     prior: Prior
     chains: Sequence[Chain]
     weights: Sequence[Weights]
+    least_length: float  # Morgans
 
-    def _call(self, work: Ints, history: int, coupled: bool) -> Iterator[Floats]:
-        """Rows of two haplotypes, first and last step, score and age."""
-        layout, chain, weights = self.layout, self.chains[history], self.weights[history]
-        weights = weights if coupled else weights._replace(switch=0.0)
-        longest = int(work[:, 3].max() - work[:, 2].min())
-        scratch = make_scratch(longest, len(chain.rates), 0, LANES)
-        probability, ages = simd.aligned(longest), simd.aligned(longest)
-        for own in jobs.batches(work, LANES // QUARTET if coupled else LANES):
-            start, stop = own[:, 2].min(), own[:, 3].max()
-            lanes = jobs.quartets(own, self.groups.partner) if coupled else own
-            steps = chain.steps[start : stop + 1].copy()
-            steps[0, 0] = steps[-1, 0] = UNLINKED
-            part = chain._replace(steps=steps, exposures=chain.exposures[start:stop])
-            batch = layout.observe(lanes[:, 0].copy(), lanes[:, 1].copy(), start, stop)
-            young_posterior(part, batch, weights, scratch, probability, ages)
-            looked_at = layout.run[start:stop], lanes[:, 2:4] - start
-            rows = call_segments(
-                probability, ages, *looked_at, self.settings.min_score, self.settings.profile
-            )
-            rows[:, 1:3] += start
-            yield np.hstack([lanes[rows[:, 0].astype(np.int64), :2], rows[:, 1:]])
+    def _call(self, work: Ints, history: int, coupled: bool) -> Floats:
+        weights, settings = self.weights[history], self.settings
+        if coupled:
+            lanes = jobs.quartets(jobs.in_batches(work, LANES // jobs.QUARTET), self.groups.partner)
+        else:
+            lanes, weights = jobs.in_batches(work, LANES), weights._replace(switch=0.0)
+        rows = call_jobs(
+            self.chains[history], weights, self.layout, lanes, settings.min_score, settings.profile
+        )
+        if settings.profile:
+            return rows
+        # At a tract's end, a few markers of the other haplotype match by chance and suggest a switch.
+        start, last = rows[:, 2:4].T.astype(np.int64)
+        length = self.layout.morgans[1, last] - self.layout.morgans[0, start]
+        return rows[np.maximum(length, (last - start + 1) * self.layout.mean_distance) >= self.least_length]
 
     def segments(self, group: int) -> Segments:
         partner, found = self.groups.partner, [np.zeros((0, 6))]
@@ -123,7 +116,7 @@ class IbdDecoder:
             work = jobs.merged(find_matches(self.index, own.start, own.stop), partner)
         kind = 2 * self.prior.history_of(work[:, 0], work[:, 1]) + work[:, 4]
         for each in np.unique(kind).tolist() if len(self.layout.run) else ():
-            found += self._call(work[kind == each], each // 2, bool(each % 2))
+            found.append(self._call(work[kind == each], each // 2, bool(each % 2)))
         rows = np.concatenate(found)
         first, second, score, age = *rows[:, :2].T.astype(np.int64), *rows[:, 4:].T
         steps = rows[:, 2:4].T.astype(np.int64)

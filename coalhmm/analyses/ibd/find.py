@@ -22,6 +22,7 @@ from coalhmm.io.selection import choose_pairs
 from coalhmm.run.execution import Execution
 from coalhmm.run.fingerprint import fingerprint
 from coalhmm.run.job import run
+from coalhmm.run.progress import readable_bytes
 
 logger = logging.getLogger(__name__)
 
@@ -93,6 +94,11 @@ def find_ibd(
         _ = contig.genetic_map, data == "sequence" and contig.mutation_map  # each raises if absent
     if data == "sequence":
         require_sequence(cohort)
+    elif len(cohort.samples.owner) < 3:
+        raise InputError(
+            f"{cohort.source} has only two haplotypes, so an array's allele frequencies are unknown. Load "
+            "more samples, and choose among them with --pairs."
+        )
     prior = resolve_prior(cohort, data)
     if genotype_error is None or switch_rate is None:
         error, switches = estimate_noise(cohort, prior, settings, listed)
@@ -113,7 +119,7 @@ def find_ibd(
         cohort,
         ListedPairs(groups, groups),
         [np.zeros(0, np.int64)] * len(cohort.contigs),
-        execution=execution,
+        execution=_within_memory(execution or Execution(), model.thread_bytes(cohort)),
         store=store,
         parameters={"pairs": "all" if listed is None else fingerprint(listed), "seed": seed},
         unit="groups",
@@ -124,6 +130,14 @@ def find_ibd(
     if table.empty:
         logger.warning("%s", _why_empty(cohort, model))
     return table
+
+
+def _within_memory(execution: Execution, thread_bytes: float) -> Execution:
+    threads = max(1, int(execution.max_memory // thread_bytes))
+    if threads >= execution.threads or execution.scheduler is not None:
+        return execution
+    logger.info("Each thread needs %s, so --max-memory allows %d.", readable_bytes(thread_bytes), threads)
+    return replace(execution, threads=threads)
 
 
 def _listed(cohort: Cohort, pairs: Any, seed: int) -> Pairs | None:
@@ -150,8 +164,8 @@ def _why_empty(cohort: Cohort, model: IbdModel) -> str:
         reason = f"that holds only {sites * needed / sum(lengths):.2g} markers. Check the map's units"
     else:
         reason = (
-            f"the prior expects {expected:,.1f} cM of IBD in all, over {pairs:,} pairs and {sum(lengths):,.1f} "
-            "cM. If that is much, check the phasing, the map and the population size"
+            f"the prior expects {expected:,.1f} cM of IBD in all, over {pairs:,} pair{'s' * (pairs > 1)} and "
+            f"{sum(lengths):,.1f} cM. If that is much, check the phasing, the map and the population size"
         )
     return (
         f"No segment younger than {settings.max_time:g} generations scores {settings.min_score:g} or more. "

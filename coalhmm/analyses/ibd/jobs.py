@@ -4,12 +4,14 @@ A job is a row of two haplotypes, the steps to decode from and up to, and whethe
 job stands for all four pairings of the two individuals, which are decoded together.
 """
 
-from collections.abc import Iterator
+import math
 
 import numpy as np
 
 from coalhmm.data.arrays import Ints
 from coalhmm.data.haplotypes import Samples
+
+QUARTET = 4
 
 
 def partners(samples: Samples, switches: bool) -> Ints:
@@ -25,41 +27,46 @@ def whole_length(first: Ints, second: Ints, partner: Ints, steps: int) -> Ints:
     return merged(np.column_stack([low, high, zeros, zeros + steps, zeros + 1]), partner)
 
 
+def _clusters(jobs: Ints, one: Ints, other: Ints) -> tuple[Ints, Ints]:
+    """The jobs in order, and the first of each run of them that share `one` and `other` and overlap."""
+    keys = one * (other.max() + 1) + other
+    order = np.argsort(keys)
+    offset = np.empty_like(order)
+    offset[order] = np.cumsum(np.diff(keys[order], prepend=0) != 0) * (jobs[:, 3].max() + 1)
+    order = order[np.argsort((offset + jobs[:, 2])[order], kind="stable")]
+    jobs, offset = jobs[order], offset[order]
+    reach = np.maximum.accumulate(offset + jobs[:, 3])
+    return jobs, np.flatnonzero(np.append(True, (offset + jobs[:, 2])[1:] > reach[:-1]))
+
+
 def merged(jobs: Ints, partner: Ints) -> Ints:
-    """Join the jobs of two individuals that overlap. Those on different haplotypes become coupled."""
+    """Join the jobs that overlap. A coupled job takes in those of all four of its pairings."""
     if not len(jobs):
         return jobs
-    one, other = (np.minimum(side, partner[side]) for side in jobs.T[:2])
-    order = np.lexsort((jobs[:, 2], other, one))
-    jobs, one, other = jobs[order], one[order], other[order]
-    couple = np.cumsum((np.diff(one, prepend=-1) != 0) | (np.diff(other, prepend=-1) != 0))
-    offset = couple * (jobs[:, 3].max() + 1)
-    reach = np.maximum.accumulate(offset + jobs[:, 3])
-    heads = np.flatnonzero(np.append(True, (offset + jobs[:, 2])[1:] > reach[:-1]))
-    least, most = np.minimum.reduceat(jobs, heads), np.maximum.reduceat(jobs, heads)
-    coupled = (most[:, 4] > 0) | (least[:, :2] != most[:, :2]).any(axis=1)
-    coupled &= (one != other)[heads] & (partner[least[:, :2]] != least[:, :2]).any(axis=1)
-    pairs = np.where(coupled[:, None], np.column_stack([one, other])[heads], least[:, :2])
-    return np.column_stack([pairs, least[:, 2], most[:, 3], coupled])
+    lead = np.minimum(np.arange(len(partner)), partner)
+    jobs, heads = _clusters(jobs, lead[jobs[:, 0]], lead[jobs[:, 1]])
+    pairs = jobs[:, :2]
+    coupled = np.repeat(np.maximum.reduceat(jobs[:, 4], heads), np.diff(heads, append=len(jobs))) > 0
+    coupled &= (partner[pairs[:, 0]] != pairs[:, 1]) & (partner[pairs] != pairs).any(axis=1)
+    jobs[:, 4], pairs[coupled] = coupled, lead[pairs[coupled]]
+    jobs, heads = _clusters(jobs, *pairs.T)
+    joined = jobs[heads]
+    joined[:, 3] = np.maximum.reduceat(jobs[:, 3], heads)
+    return joined
 
 
-def batches(jobs: Ints, size: int) -> Iterator[Ints]:
-    """Groups of `size` jobs with similar ranges, since a batch is decoded over the union of them."""
-    waiting = [jobs] * bool(len(jobs))
-    while waiting:
-        own = waiting.pop()
-        spread = own[:, 2:4].max(axis=0) - own[:, 2:4].min(axis=0) if len(own) > size else None
-        if spread is None or not spread.any():
-            yield from (own[start : start + size] for start in range(0, len(own), size))
-            continue
-        own = own[np.argsort(own[:, 2 + spread.argmax()], kind="stable")]
-        middle = -(-len(own) // size) // 2 * size
-        waiting += [own[middle:], own[:middle]]
+def in_batches(jobs: Ints, size: int) -> Ints:
+    """The jobs in an order that gives each `size` of them similar ranges: a batch decodes their union."""
+    stripe = size * math.isqrt(len(jobs) // size + 1)
+    jobs = jobs[np.argsort(jobs[:, 2], kind="stable")]
+    return jobs[
+        np.argsort(np.arange(len(jobs)) // stripe * (jobs[:, 3].max() + 1) + jobs[:, 3], kind="stable")
+    ]
 
 
 def quartets(jobs: Ints, partner: Ints) -> Ints:
     """Four rows for each job, one for each lane. A haploid's second lanes repeat its first, with no steps."""
-    lanes = np.repeat(jobs[:, None], 4, axis=1)
+    lanes = np.repeat(jobs[:, None], QUARTET, axis=1)
     for side, others in enumerate(([1, 3], [2, 3])):
         lanes[:, others, side] = partner[jobs[:, side], None]
         lanes[:, others, 3] *= (partner[jobs[:, side]] != jobs[:, side])[:, None]

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from coalhmm.asmc import steps
 from coalhmm.asmc.observe import Observer
-from coalhmm.asmc.sweep import Batch
-from coalhmm.data import bits, windows
+from coalhmm.data import windows
 from coalhmm.data.arrays import Floats, Ints
 from coalhmm.data.cohort import Contig
 from coalhmm.data.haplotypes import Haplotypes
@@ -42,28 +42,9 @@ class Layout:
     distances: Floats
     exposures: Floats
 
-    def observe(self, first: Ints, second: Ints, start: int, stop: int) -> Batch:
-        """What the pairs show from step `start` up to `stop`."""
-        whole, edges = self.observer, self.observer.first_site[start : stop + 1]
-        sites = None if whole.step_site is None else whole.step_site[start:stop]
-        own = Observer(whole.alleles, whole.unobserved, edges, sites, None)
-        if whole.windows is None:
-            return own.batch(first, second)
-        # Exposures are worked out from the first word on, so these pairs' words are copied out.
-        cut, rows, low = whole.windows, np.append(first, second), max(0, edges[0] - 1) // bits.WORD
-        words = slice(low, edges[-1] // bits.WORD + 1)
-        alleles, unobserved, no_calls = (
-            values[rows, words] if len(values) else values
-            for values in (whole.alleles, whole.unobserved, cut.no_calls)
-        )
-        cut = cut._replace(
-            no_calls=no_calls,
-            window_edges=cut.window_edges[start : stop + 1],
-            site_edges=cut.site_edges[low * bits.WORD :],
-            mask_rows=cut.mask_rows[rows],
-        )
-        own = Observer(alleles, unobserved, edges - low * bits.WORD, None, cut)
-        return own.batch(*np.arange(len(rows)).reshape(2, -1))
+    @cached_property
+    def mean_distance(self) -> float:
+        return float(self.distances[np.isfinite(self.distances)].sum()) / max(1, len(self.run))
 
 
 def _gaps(joined: Joined, left: Floats, right: Floats, max_gap: float | None) -> tuple[Floats, Floats]:
@@ -77,6 +58,18 @@ def _gaps(joined: Joined, left: Floats, right: Floats, max_gap: float | None) ->
     if spacings.size:  # a hotspot or a sparse array is no gap; an exponential's median is log 2 of its mean
         wide &= width >= min(GAP_SPACINGS * np.median(spacings) / np.log(2), 10 * GAP_BASES)
     return left[wide], right[wide]
+
+
+def count_steps(contig: Contig, data: str, mean_time: float) -> float:
+    """About how many steps `lay_out` will make."""
+    if data != "sequence":
+        return contig.haplotypes.num_sites
+    ends = [contig.haplotypes.start, contig.haplotypes.end]
+    events = (
+        contig.mutation_map.at(ends) / _WINDOW_MISMATCHES
+        + contig.genetic_map.at(ends) / _WINDOW_RECOMBINATIONS
+    )
+    return float(2 * mean_time * np.ptp(events))
 
 
 def lay_out(contigs: Sequence[Contig], *, data: str, mean_time: float, max_gap: float | None) -> Layout:

@@ -9,7 +9,7 @@ import numpy as np
 from coalhmm.analyses.ibd import jobs
 from coalhmm.analyses.ibd.chain import chain_of, shortest_callable, time_grid
 from coalhmm.analyses.ibd.decoder import FIELDS, Groups, IbdDecoder
-from coalhmm.analyses.ibd.layout import lay_out
+from coalhmm.analyses.ibd.layout import count_steps, lay_out
 from coalhmm.analyses.ibd.posterior import Weights
 from coalhmm.analyses.ibd.search import build_index
 from coalhmm.analyses.ibd.settings import IbdSettings
@@ -24,13 +24,19 @@ from coalhmm.data.haplotypes import Haplotypes
 from coalhmm.data.history import Prior
 from coalhmm.data.pairs import Pairs
 from coalhmm.errors import InputError
+from coalhmm.simd import LANES
 
 _SMALL_JOB = 2e7  # pairs times sites: a fraction of a second
 _LISTED_PAIRS, _HAPLOTYPES_FOR_ALL = 1024, 4  # in a group
 _FEWEST_MISMATCHES = 5.0  # if chance gives fewer in the shortest match, nearly everything matches
 _LEAST_MISMATCH = 0.003  # relative to an unrelated pair's: even a young tract may end at this very step
+_LEAST_SHARE = 0.15  # of the length that earns a score of 0.1; shorter scraps are left out
 _MOST_HAZARD = 5.0
 _LENGTH_MARGIN = 0.8  # a match may be this much shorter than the segment that is called on it
+
+
+def _shortest(prior: Prior, max_time: float, score: float) -> float:
+    return min(shortest_callable(history, max_time, score) for history in prior.histories)
 
 
 def contig_morgans(contig: Contig) -> float:
@@ -61,8 +67,8 @@ class IbdModel:
         for history in prior.histories:
             if history.hazard(settings.max_time) > _MOST_HAZARD:
                 raise InputError(
-                    f"Under this prior (mean TMRCA {history.mean_time:,.0f} generations) nearly every pair is "
-                    f"younger than --max-time {settings.max_time:g}. Check that it is in generations."
+                    f"Under this prior (mean TMRCA {history.mean_time:,.0f} generations) nearly every pair "
+                    f"is younger than --max-time {settings.max_time:g}. Check that it is in generations."
                 )
         grid, is_array = time_grid(prior.histories, settings.max_time), settings.data == "array"
         options = Settings(
@@ -80,8 +86,8 @@ class IbdModel:
         pair_only = [m.emissions for m in models(replace(options, emission="pair"))] if is_array else None
 
         count, sites = len(cohort.samples.owner), sum(c.haplotypes.num_sites for c in cohort.contigs)
-        each = (shortest_callable(h, settings.max_time, settings.min_score) for h in prior.histories)
-        length = max(min(each), _LENGTH_MARGIN * settings.min_cm / 100)
+        length = _shortest(prior, settings.max_time, settings.min_score)
+        length = max(length, _LENGTH_MARGIN * settings.min_cm / 100)
         matches = listed is None and settings.search != "all"
         if matches and settings.search == "auto":
             morgans = sum(contig_morgans(contig) for contig in cohort.contigs)
@@ -112,12 +118,20 @@ class IbdModel:
             "times": self.asmc[0].grid.tolist(),
         }
 
+    def thread_bytes(self, cohort: Cohort) -> float:
+        """About what a thread holds: each lane's symbols, and if all is decoded its posterior and age."""
+        steps = max(count_steps(contig, self.settings.data, self.mean_time) for contig in cohort.contigs)
+        return 2e6 + steps * LANES * (3 + 8 * (self.shortest is None))
+
+    @property
+    def mean_time(self) -> float:
+        return max(history.mean_time for history in self.prior.histories)
+
     def prepare(self, contigs: Sequence[Contig], positions: Sequence[Array] = ()) -> IbdDecoder:
         settings, partner = self.settings, self.groups.partner
-        mean_time = max(history.mean_time for history in self.prior.histories)
-        layout = lay_out(contigs, data=settings.data, mean_time=mean_time, max_gap=settings.max_gap)
+        layout = lay_out(contigs, data=settings.data, mean_time=self.mean_time, max_gap=settings.max_gap)
         heterozygous = max(1.0, _heterozygous(layout.data))
-        switches = 100 * settings.switch_rate * layout.distances[np.isfinite(layout.distances)].sum()
+        switches = 100 * settings.switch_rate * layout.mean_distance * len(layout.run)
         switch = float(min(0.25, switches / min(heterozygous, len(layout.run) / 2 + 1)))
         least = _LEAST_MISMATCH + 2 * settings.genotype_error * layout.data.num_sites / heterozygous
 
@@ -129,7 +143,7 @@ class IbdModel:
         chains = [
             chain_of(*both, layout) for both in zip(self.asmc, self.pair_only, strict=True) if layout.run.size
         ]
-        index = None
+        index, least_length = None, _LEAST_SHARE * _shortest(self.prior, settings.max_time, 0.1)
         if self.shortest is not None:
             index = build_index(layout, partner, self.shortest, settings.genotype_error, switch)
-        return IbdDecoder(settings, self.groups, layout, index, self.prior, chains, weights)
+        return IbdDecoder(settings, self.groups, layout, index, self.prior, chains, weights, least_length)

@@ -9,13 +9,12 @@ own, and takes a share of its neighbour's wherever the four emissions make a swi
 from typing import Any, NamedTuple
 
 from coalhmm import simd
-from coalhmm.asmc.posterior import Scratch, start_evenly, stretch_of
-from coalhmm.asmc.sweep import BACKWARD, FORWARD, Batch, Chain, advance, copy_scaled
+from coalhmm.asmc.posterior import Scratch, stretch_of
+from coalhmm.asmc.sweep import BACKWARD, FORWARD, NEUTRAL, Batch, Chain, advance, copy_scaled
 from coalhmm.data.arrays import Array
 from coalhmm.jit import bare_kernel, helper
 from coalhmm.simd import LANES, exchange, load, pointer, splat, store
 
-QUARTET = 4
 _LEAST_ODDS = 0.02  # of a switch; lower ones are taken as zero, which saves most of the work
 
 
@@ -76,23 +75,39 @@ def _report(weights: Weights, step: int, joint: Any, mass: Any, probability: Arr
     store(ages, step, age * scale)
 
 
+@helper
+def _start_from_prior(chain: Chain, vector: Any) -> None:
+    for state in range(len(chain.rates)):
+        store(vector, state, splat(chain.emissions[NEUTRAL, state, 0]))
+
+
 @bare_kernel
 def young_posterior(
-    chain: Chain, batch: Batch, weights: Weights, scratch: Scratch, probability: Array, ages: Array
+    chain: Chain,
+    batch: Batch,
+    weights: Weights,
+    origin: int,
+    end: int,
+    scratch: Scratch,
+    probability: Array,
+    ages: Array,
 ) -> None:
-    """Write each step's P(T < limit) to `probability`, and E[T; T < limit] to `ages`."""
+    """Decode the steps from `origin` up to `end`.
+
+    From their first rows on, `probability` gets P(T < limit) and `ages` gets E[T; T < limit].
+    """
     mode = simd.flush_to_zero()
-    steps, states, stretch = len(chain.exposures), len(chain.rates), scratch.stretch
+    steps, states, stretch = end - origin, len(chain.rates), scratch.stretch
     size, one = states * LANES, splat(1)
     totals, beta_totals = pointer(scratch.forward_totals, 0), pointer(scratch.backward_totals, 0)
     beta, stretches = pointer(scratch.backward, 0), -(-steps // stretch)
-    start_evenly(scratch.checkpoints, states)
+    _start_from_prior(chain, scratch.checkpoints)
     for visit in range(2 * stretches - 1):
         returning = visit >= stretches - 1
         part, first, stop = stretch_of(visit, steps, stretch)
         source = pointer(scratch.vectors, 0)
         copy_scaled(chain, pointer(scratch.checkpoints, part * size), source, one, totals)
-        for step in range(first, stop):
+        for step in range(origin + first, origin + stop):
             target = pointer(source, size) if returning else source
             if weights.switch and _switch(chain, batch, weights, step, source, target, totals):
                 source = target
@@ -102,12 +117,12 @@ def young_posterior(
             copy_scaled(chain, source, pointer(scratch.checkpoints, (part + 1) * size), one, totals)
             continue
         if stop == steps:
-            start_evenly(beta, states)
+            _start_from_prior(chain, beta)
             copy_scaled(chain, beta, beta, one, beta_totals)
-        for step in range(stop - 1, first - 1, -1):
+        for step in range(origin + stop - 1, origin + first - 1, -1):
             if weights.switch:
                 _switch(chain, batch, weights, step, beta, beta, beta_totals)
             mass = advance(chain, batch, step, BACKWARD, beta, beta, source, beta_totals)[0]
-            _report(weights, step, source, mass, probability, ages)
+            _report(weights, step - origin, source, mass, probability, ages)
             source = pointer(source, -size)
     simd.restore(mode)

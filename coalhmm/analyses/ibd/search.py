@@ -14,10 +14,13 @@ from coalhmm.data.arrays import Array, Floats, Ints, Words
 from coalhmm.jit import bare_kernel, helper, kernel
 
 LEAST_EVIDENCE = 3.0  # mismatches that an unrelated pair expects in a window
+_EVIDENCE_SHARE = 0.7
 _NATS_PER_EVIDENCE = 0.7  # below 1, since linkage makes chance matches longer than independence would
 _PATIENCE = 1.5  # extension stops this many miscalled alleles below its best score
 _SEQUENCE_MARKERS_PER_MORGAN = 30_000
 _SEQUENCE_LEAST_DIVERSITY = 0.1
+_TRIM = 1.0  # by chance, a match outruns its tract by about this much evidence at each end
+_SEED, _WHOLE = 0.5, 0.8  # the shares of the shortest tract that an exact and an extended match need
 _MARGIN = 8  # markers
 
 
@@ -26,7 +29,7 @@ class Index(NamedTuple):
 
     alleles: Words
     unobserved: Words  # no rows if every call is there
-    morgans: Floats
+    morgans: Floats  # (2, markers): where a tract may be taken to start and end if a match does here
     evidence: Floats  # (markers + 1,): the mismatches that an unrelated pair expects before each marker
     windows: Ints  # (windows, 4): the first marker and the end of the window, and of its run
     following: Array  # (windows, haplotypes) int32: the next haplotype that matches, or 0
@@ -50,8 +53,10 @@ def _markers(layout: Layout) -> tuple[Ints, Floats]:
 
 
 @kernel
-def _windows(morgans: Floats, evidence: Floats, run_edges: Ints, length: float, out: Ints) -> int:
-    """Windows of this genetic length and `LEAST_EVIDENCE`, each starting in the middle of the last."""
+def _windows(
+    morgans: Floats, evidence: Floats, run_edges: Ints, length: float, least: float, out: Ints
+) -> int:
+    """Windows of this genetic length and `least` evidence, each starting in the middle of the last."""
     count = 0
     for run in range(len(run_edges) - 1):
         start, end = run_edges[run], run_edges[run + 1]
@@ -61,13 +66,13 @@ def _windows(morgans: Floats, evidence: Floats, run_edges: Ints, length: float, 
             while stop < end:
                 reach = min(
                     (morgans[stop] - morgans[start]) / length,
-                    (evidence[stop] - evidence[start]) / LEAST_EVIDENCE,
+                    (evidence[stop] - evidence[start]) / least,
                 )
                 if reach >= 1:
                     break
                 stop += 1
                 middle = stop if reach < 0.5 else middle
-            while start > run_edges[run] and evidence[stop] - evidence[start] < LEAST_EVIDENCE:
+            while start > run_edges[run] and evidence[stop] - evidence[start] < least:
                 start -= 1
             out[count, 0], out[count, 1], out[count, 2], out[count, 3] = start, stop, run_edges[run], end
             start, count = middle, count + 1
@@ -115,7 +120,10 @@ def build_index(layout: Layout, partner: Ints, shortest: float, error: float, sw
     morgans, evidence, run = layout.site_morgans[chosen], np.append(0, np.cumsum(diversity)), layout.run[step]
     run_edges = np.append(np.flatnonzero(np.diff(run, prepend=-2)), len(chosen))
     windows = np.empty((len(chosen), 4), np.int64)
-    windows = windows[: _windows(morgans, evidence, run_edges, shortest / 3, windows)].copy()
+    # A hotspot makes a few markers look long. So a window also needs a share of the usual evidence.
+    usual = evidence[-1] * shortest / 3 / max(layout.mean_distance * len(layout.run), shortest)
+    least = max(LEAST_EVIDENCE, _EVIDENCE_SHARE * usual)
+    windows = windows[: _windows(morgans, evidence, run_edges, shortest / 3, least, windows)].copy()
     following = np.empty((len(windows), len(alleles)), np.int32)
     table = np.empty(2 << len(alleles).bit_length(), np.int32)
     _link(filled, windows, np.empty(len(alleles), np.uint64), table, following)
@@ -125,6 +133,9 @@ def build_index(layout: Layout, partner: Ints, shortest: float, error: float, sw
     place, steps = np.searchsorted(step_edges, step, "right"), np.column_stack([step, step + 1])
     firsts, lasts = run_edges[:-1], run_edges[1:] - 1
     steps[firsts, 0], steps[lasts, 1] = step_edges[place[firsts] - 1], step_edges[place[lasts]]
+    inward = np.searchsorted(evidence, [evidence[:-1] + _TRIM, evidence[1:] - _TRIM]) - 1
+    sizes = np.diff(run_edges)
+    morgans = morgans[np.clip(inward, np.repeat(firsts, sizes), np.repeat(lasts, sizes))]
     costs = -np.log(np.maximum([2 * error, switch], [1e-4, 1e-300]))
     return Index(alleles, unobserved, morgans, evidence, windows, following, steps, partner, shortest, *costs)
 
@@ -184,9 +195,9 @@ def _extend(index: Index, one: int, other: int, at: int, limit: int, way: int) -
 @bare_kernel
 def _search(index: Index, low: int, high: int, reached: Ints, out: Ints) -> int:
     """Write candidates to `out` while it has room, and count them all."""
-    count, morgans = 0, index.morgans
+    count = 0
     for one in range(low, high):
-        base = (one - low) * (len(morgans) + 1)  # so that `reached` never needs clearing
+        base = (one - low) * len(index.evidence)  # so that `reached` never needs clearing
         for window in range(len(index.windows)):
             start, stop = index.windows[window, 0], index.windows[window, 1]
             before, after = index.windows[window, 2] - 1, index.windows[window, 3]
@@ -198,11 +209,11 @@ def _search(index: Index, low: int, high: int, reached: Ints, out: Ints) -> int:
                 left = _mismatch(index, one, other, start - 1, before, -1)
                 right = _mismatch(index, one, other, stop, after, 1)
                 reached[other] = base + right
-                if morgans[min(right, after - 1)] - morgans[max(left, before + 1)] < index.shortest / 2:
+                if index.morgans[1, right - 1] - index.morgans[0, left + 1] < index.shortest * _SEED:
                     continue
                 left, far_left, switched_left = _extend(index, one, other, left, before, -1)
                 right, far_right, switched_right = _extend(index, one, other, right, after, 1)
-                if morgans[min(right, after - 1)] - morgans[max(left, before + 1)] < index.shortest:
+                if index.morgans[1, right - 1] - index.morgans[0, left + 1] < index.shortest * _WHOLE:
                     continue
                 if not switched_right:
                     reached[other] = base + right

@@ -1,0 +1,49 @@
+"""coalhmm's IBD caller, through `find_ibd`."""
+
+from dataclasses import replace
+from typing import Any
+
+from coalhmm.bench.method import Estimate, Method, Task, Unavailable
+
+_WARM_UP_CM = 2.0
+
+
+def require_segments(task: Task) -> None:
+    if "segments" not in task.outputs:
+        raise Unavailable("gives only IBD segments")
+
+
+def run(
+    task: Task,
+    *,
+    min_score: float = 0.1,
+    min_cm: float = 0.0,
+    search: str = "auto",
+    profile: bool = False,
+    genotype_error: float | None = None,
+    switch_rate: float | None = None,
+) -> Estimate:
+    """Like the other callers, it searches all pairs, whichever of them are scored."""
+    from coalhmm.analyses.ibd import find_ibd
+    from coalhmm.analyses.prior import resolve_prior
+    from coalhmm.run.execution import Execution
+
+    require_segments(task)
+    cohort = replace(task.cohort, prior=resolve_prior(task.cohort, task.data))
+    options: dict[str, Any] = {
+        "data": task.data,
+        "max_time": task.max_time,
+        "execution": Execution(threads=1),
+    }
+    options |= {"min_score": min_score, "min_cm": min_cm, "profile": profile}
+    find_ibd(cohort, search="matches", **options | {"min_cm": _WARM_UP_CM})  # compiles
+    with task.timed():
+        found = find_ibd(
+            cohort, search=search, genotype_error=genotype_error, switch_rate=switch_rate, **options
+        )
+    assert found is not None
+    numbers = {side: found[side].cat.codes for side in ("first", "second")}
+    return Estimate(segments=found.assign(**numbers, end=found["end"] + 1), extra=found.attrs)
+
+
+METHOD = Method("ibd", run)

@@ -1,0 +1,55 @@
+"""Noisy data for the IBD studies, and scoring of millions of segments."""
+
+import msprime
+import numpy as np
+import pandas as pd
+
+from coalhmm.bench import Dataset, PrecisionRecall, perturb
+from coalhmm.data.arrays import Array
+from simulations.european import european
+
+THRESHOLDS = (25, 50, 75, 100, 150, 200, 400, 600)  # generations, as in the ASMC paper
+# Coarser than the 69 intervals of FastSMC's manual: much quicker.
+FASTSMC_TIMES = (0, 25, 50, 100, 200, 400, 600, 1000, 2000, 4000, 8000, 16_000, 32_000, 60_000)
+_THINNING = 20
+
+
+def ibd_sample(seed: int, size: str) -> Dataset:
+    """A European array over 30 Mb: 200 haplotypes, or the paper's 300 at the size "full"."""
+    if size == "full":
+        return european("array", seed)
+    return european("array", seed, quick=size == "quick", haplotypes=200, ancestry_model=msprime.SMCK(1))
+
+
+def with_noise(dataset: Dataset, errors: float = 0.001, switches_per_cm: float = 0.1) -> Dataset:
+    """Miscall this share of alleles, and switch each individual's phase this often."""
+    copies, observed = dataset.haplotypes.allele_counts
+    heterozygous = np.sum(2 * copies * (observed - copies) / observed**2)
+    switches = switches_per_cm * 100 * dataset.genetic_map.at(dataset.haplotypes.end)
+    return perturb.genotype_errors(perturb.phase_switches(dataset, float(switches / heterozygous)), errors)
+
+
+class IbdTruth:
+    """The true times of every pair among the first `haplotypes`, at every twentieth site of the array."""
+
+    def __init__(self, dataset: Dataset, haplotypes: int | None = None) -> None:
+        total = dataset.haplotypes.num_haplotypes
+        self.first, self.second = np.triu_indices(min(total, haplotypes or total), 1)
+        self.positions = dataset.positions[_THINNING // 2 :: _THINNING]
+        self.times = dataset.true_tmrca(self.first, self.second, self.positions)
+        self._row = np.full((total, total), -1, np.int32)
+        self._row[self.first, self.second] = self._row[self.second, self.first] = np.arange(len(self.first))
+
+    def track_curve(self, scores: Array, max_time: float) -> PrecisionRecall:
+        return PrecisionRecall.of(scores, self.times < max_time)
+
+    def curve(self, segments: pd.DataFrame, max_time: float) -> PrecisionRecall:
+        """Of `Estimate.segments`. Where two overlap, the higher score counts."""
+        rows = self._row[segments["first"], segments["second"]].astype(np.int64)
+        start, end = (np.searchsorted(self.positions, segments[edge]) for edge in ("start", "end"))
+        widths = np.where(rows >= 0, end - start, 0)
+        corners = rows * len(self.positions) + start - (np.cumsum(widths) - widths)
+        track = np.full(self.times.size, -np.inf, np.float32)
+        scores = np.repeat(segments["score"].to_numpy(np.float32), widths)
+        np.maximum.at(track, np.repeat(corners, widths) + np.arange(len(scores)), scores)
+        return self.track_curve(track.reshape(self.times.shape), max_time)

@@ -1,0 +1,75 @@
+"""Seeded floors on coalescent simulations."""
+
+from functools import cache
+
+import msprime
+import pytest
+
+from coalhmm.bench import PrecisionRecall, Scenario, evaluate, perturb, run_method, simulate
+from coalhmm.bench.precision import segment_scores
+from simulations.ibd import with_noise
+
+MAX_TIME = 150
+
+
+@cache
+def dataset(data="array", noisy=False):
+    rates = {"mutation_rate": 1.5e-8, "recombination_rate": 1e-8, "ancestry_model": msprime.SMCK(1)}
+    clean = simulate(Scenario(data=data, demography=5000, haplotypes=80, length=15_000_000, **rates), 3)
+    return with_noise(clean) if noisy else clean
+
+
+def measure(data, **parameters):
+    """Average precision, and the ratios of the claimed to the true share of IBD and age in the calls."""
+    options = {"pairs": 1, "outputs": ["segments"], "max_time": MAX_TIME}
+    outcome = run_method(data, "ibd", parameters, **options)
+    assert outcome.ok, outcome.status
+    segments, pairs, at = outcome.estimate.segments, data.pairs("all"), data.positions[::10]
+    scores = segment_scores(segments, *pairs, at)
+    ages = segment_scores(segments.assign(score=segments["age"]), *pairs, at)
+    truth = data.true_tmrca(*pairs, at)
+    called, is_ibd = scores > 0, truth < MAX_TIME
+    return {
+        "precision": PrecisionRecall.of(scores, is_ibd).area(),
+        "calibration": scores[called].mean() / is_ibd[called].mean(),
+        "age": ages[called & is_ibd].mean() / truth[called & is_ibd].mean(),
+        **{name: outcome.estimate.extra[name] for name in ("genotype_error", "switch_rate")},
+    }
+
+
+FLOORS = {("array", False): 0.78, ("array", True): 0.76, ("sequence", False): 0.83, ("sequence", True): 0.81}
+
+
+def passes(found, floor):
+    return found["precision"] > floor and abs(found["calibration"] - 1) < 0.1 and abs(found["age"] - 1) < 0.1
+
+
+@pytest.mark.parametrize(("data", "noisy"), FLOORS)
+def test_calls_are_accurate_and_calibrated_and_the_noise_is_measured(data, noisy):
+    found = measure(dataset(data, noisy), search="matches")
+    assert passes(found, FLOORS[data, noisy]), found
+    assert 0.0006 < found["genotype_error"] < 0.0015 if noisy else found["genotype_error"] < 0.0002
+    assert 0.05 < found["switch_rate"] < 0.15 if noisy else found["switch_rate"] < 0.03
+
+
+@pytest.mark.parametrize(
+    ("data", "damage"),
+    [("array", perturb.recombination_rate_factor), ("sequence", perturb.mutation_rate_factor)],
+)
+def test_the_floor_fails_when_a_rate_is_doubled(data, damage):
+    found = measure(damage(dataset(data), 2), search="matches")
+    assert not passes(found, FLOORS[data, False])
+
+
+def test_the_search_loses_next_to_nothing():
+    each = [measure(dataset(noisy=True), search=search)["precision"] for search in ("matches", "all")]
+    assert each[0] > 0.99 * each[1]
+
+
+@pytest.mark.verify
+@pytest.mark.parametrize("peer", ["fastsmc", "hap-ibd"])
+def test_a_peer_is_read_at_the_right_pairs_and_positions(peer):
+    scores = evaluate(dataset(), peer, pairs="all", metrics=["ibd_average_precision"], max_time=MAX_TIME)
+    if "not installed" in scores.status:
+        pytest.skip(scores.status)
+    assert scores["ibd_average_precision"] > 0.5, scores.status
