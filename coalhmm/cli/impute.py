@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from coalhmm.cli.options import out_option, say_written
+from coalhmm.cli.work import check_outputs
 
 _INPUT = click.Path(exists=True, path_type=Path)
 
@@ -52,11 +53,10 @@ def command(
     """Fill a phased target's missing and untyped SNPs from a panel; write a VCF with dosages."""
     from coalhmm.analyses.imputation import impute, vcf
     from coalhmm.io.load import load
-    from coalhmm.io.output import check_free
     from coalhmm.run.execution import Execution
 
     vcf.mode_of(out)
-    check_free(out, force)
+    check_outputs([out], force)
     execution = Execution(
         threads=Execution().threads if threads is None else threads, force=force, progress=not quiet
     )

@@ -1,6 +1,7 @@
 """`coalhmm xsmc`."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -55,5 +56,6 @@ def command(out: Path, load_cohort: Callable[[], Any], execution: Any, pairs: st
 
     check_store(out, execution.force)
     given = click.get_current_context().get_parameter_source("pairs") != click.core.ParameterSource.DEFAULT
+    execution = replace(execution, reopen=False)
     decode_xsmc(load_cohort(), pairs=pairs if given else None, execution=execution, store=out, **options)
     say_written(out, execution)

@@ -25,7 +25,8 @@ def choose_window(cohort: Cohort, given: float | None, events_per_base: float, h
     least = cohort.contigs[0].haplotypes.bin_size
     if given is None:
         ideal = min(EVENTS_PER_WINDOW * np.sqrt(haplotypes) / max(events_per_base, 1e-12), longest / 20)
-        choices = np.outer(10.0 ** np.arange(9), [least, 2 * least, 5 * least]).ravel()
+        fractional = cohort.contigs[0].haplotypes.positions.dtype.kind == "f"
+        choices = np.outer(10.0 ** np.arange(-12 * fractional, 9), [least, 2 * least, 5 * least]).ravel()
         choices = choices[choices * _USUAL_WINDOWS >= longest]
         return float(choices[np.abs(np.log(choices / ideal)).argmin()])
     if longest / require_positive("The window", given) > MOST_WINDOWS:

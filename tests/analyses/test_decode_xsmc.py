@@ -95,6 +95,12 @@ def test_a_masked_megabase_returns_to_the_prior():
     assert np.isfinite(found.segment_generations).all()
 
 
+@pytest.mark.parametrize("window", [100, 400])
+def test_without_data_whole_windows_raise_the_mean_by_half_their_rho(window):
+    found = decode_xsmc(identical(2e6, exclude_mask=Mask.of(100, 2e6)), at=[1e6], window=window)
+    assert_allclose(found["mean"] / 2e4 - 1, 4e4 * 1.4e-8 * window / 2, rtol=0.05)
+
+
 def test_a_missing_call_is_neither_match_nor_mismatch():
     def mean(call):
         data = Haplotypes.from_matrix([[0, 0], [call, 0], [0, 0]], [1000, 9000, 19_000], span=(0, 20_000))
@@ -108,6 +114,16 @@ def test_default_window_follows_the_scaled_rates():
     human = decode_xsmc(identical(1e5), at=[0]).attrs["window"]
     fly = decode_xsmc(identical(1e5, population_size=1e6), at=[0]).attrs["window"]
     assert (human, fly) == (100, 1)
+
+
+def test_a_genome_of_unit_length_gets_fractional_windows():
+    data = simulated(2, "a", 100_000)
+    small = Haplotypes.from_matrix(data.matrix(), (data.positions + 0.5) / 1e5, span=(0, 1))
+    rates = {"mutation_rate": 1.4e-3, "recombination_rate": 1.4e-3}
+    found = decode_xsmc(coalhmm.load(small, population_size=1e4, **RATES | rates))
+    assert_allclose(
+        found["mean"], decode_xsmc(coalhmm.load(data, population_size=1e4, **RATES))["mean"], rtol=1e-4
+    )
 
 
 def test_wattersons_size_on_request(cohort):
