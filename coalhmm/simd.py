@@ -1,7 +1,7 @@
 """Explicit float32 vectors for numba kernels.
 
-A vector has `LANES` lanes, four of the processor's registers, which is enough independent work to
-hide the latency of a running sum. Vectors support `+ - * /` with each other and with scalars.
+A vector has `LANES` lanes: enough registers to hide the latency of a running sum, and no more than fit
+(four with AVX-512 or NEON, two with AVX2). Vectors support `+ - * /` with each other and with scalars.
 Memory is reached through contiguous arrays or through `pointer`, which costs no reference counting;
 nothing checks bounds. These functions can be called only from kernels.
 """
@@ -24,7 +24,7 @@ _FEATURES = numba.config.CPU_FEATURES
 _FEATURES = (binding.get_host_cpu_features().flatten() if _FEATURES is None else _FEATURES).split(",")
 _X86 = binding.get_process_triple().startswith("x86_64")
 REGISTER = 16 if "+avx512f" in _FEATURES else 8 if _X86 else 4
-LANES = 4 * REGISTER
+LANES = 64 if REGISTER == 16 else 16
 TABLE = REGISTER  # entries that `look_up` can choose from
 
 _I32 = ir.IntType(32)
@@ -46,10 +46,10 @@ class _VectorModel(models.PrimitiveModel):
 floats, indices = _Vector("Floats", _FLOATS), _Vector("Indices", _INTS)
 
 
-def aligned(rows: int) -> Array:
-    """Uninitialised (rows, LANES) float32 that starts on a cache line. Called from Python."""
-    raw = np.empty(rows * LANES + 16, np.float32)
-    start = -raw.ctypes.data % 64 // 4
+def aligned(rows: int, boundary: int = 64) -> Array:
+    """Uninitialised (rows, LANES) float32 whose address is a multiple of `boundary`. Called from Python."""
+    raw = np.empty(rows * LANES + boundary // 2, np.float32)
+    start = -raw.ctypes.data % boundary // 4
     return raw[start : start + rows * LANES].reshape(rows, LANES)
 
 
@@ -194,9 +194,11 @@ def look_up(_: Any, table: Any, factor: Any, index: Any) -> Any:
                 chosen = builder.insert_element(chosen, builder.extract_element(entries, entry), lane)
             return chosen
 
-        a, b, c, d = map(permute, _registers(builder, args[2]))
-        half = range(LANES // 2)
-        return _pick(builder, _pick(builder, a, b, half), _pick(builder, c, d, half), range(LANES))
+        parts = [permute(lanes) for lanes in _registers(builder, args[2])]
+        while len(parts) > 1:
+            both = range(2 * parts[0].type.count)
+            parts = [_pick(builder, parts[at], parts[at + 1], both) for at in range(0, len(parts), 2)]
+        return parts[0]
 
     return floats(types.CPointer(types.float32), factor, indices), emit
 

@@ -77,7 +77,7 @@ def write_mismatches(
 @kernel
 def write_shares_seen(windows: Windows, first: Ints, second: Ints, batch: Batch) -> None:
     edges, steps = windows.window_edges, len(batch.irregular)
-    exposure, group = np.empty(steps), np.empty((16, steps), np.uint16)
+    exposure, group = np.empty(steps), np.empty((min(16, len(first)), steps), np.uint16)
     for start in range(0, len(first), len(group)):  # a group of pairs at a time, to write whole cache lines
         size = min(len(group), len(first) - start)
         for member in range(size):

@@ -17,6 +17,7 @@ from coalhmm.jit import bare_kernel, helper
 from coalhmm.simd import LANES, pointer, splat, store
 
 _CACHE_BYTES = 500_000  # a stretch's forward vectors fit a core's second-level cache
+_HUGE_PAGE = 2 << 20
 _CHECKPOINT_BYTES_PER_PAIR = 500_000
 
 
@@ -36,8 +37,10 @@ def make_scratch(steps: int, states: int, linear_outputs: int, pairs: int) -> Sc
     vector_bytes = 4 * LANES * states
     within_budget = -(-steps * vector_bytes // (_CHECKPOINT_BYTES_PER_PAIR * pairs))
     stretch = max(8, _CACHE_BYTES // vector_bytes, min(within_budget, math.isqrt(steps)))
-    sizes = (-(-steps // stretch) * states, (stretch + 1) * states + linear_outputs, states, states, states)
-    return Scratch(stretch, np.zeros(stretch, np.bool_), *map(simd.aligned, sizes))
+    sizes = [(stretch + 1) * states + linear_outputs, states, states, states, -(-steps // stretch) * states]
+    # On one huge page, the vectors cannot collide with each other in the cache.
+    *busy, checkpoints = np.split(simd.aligned(sum(sizes), _HUGE_PAGE), np.cumsum(sizes)[:-1])
+    return Scratch(stretch, np.zeros(stretch, np.bool_), checkpoints, *busy)
 
 
 @helper
