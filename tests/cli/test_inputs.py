@@ -29,7 +29,7 @@ def test_a_gap_returns_to_the_prior_and_a_run_of_homozygosity_stays_recent(tmp_p
     keep = (positions < 5e5) | (positions > 1e6)
     cohort = load(write_vcf(tmp_path / "a.vcf", records_of(positions[keep], matrix[keep])), **RATES)
     mean = DECODERS[decoder](cohort, pairs="within", at=[750_000, 1_600_000])["mean"].values
-    np.testing.assert_allclose(mean[:, 0], 20_000, rtol=0.1)  # whole windows make XSMC's prior 5% older
+    np.testing.assert_allclose(mean[:, 0], 20_000, rtol=0.05)
     assert mean[0, 1] < 300 < np.median(mean[1:, 1]) / 10
 
 
