@@ -1,0 +1,1 @@
+"""What the modules that reproduce the two papers have in common."""
