@@ -5,19 +5,19 @@ BIN := $(VENV)/bin
 READY := $(VENV)/.installed-$(EXTRAS)
 SELECT := $(if $(ONLY),--only '$(ONLY)') $(if $(FULL),--full)
 
-.PHONY: benchmark test verify figures figures-quick timings peers
+.PHONY: benchmark test verify figures figures-quick timings peers fresh-kernels
 
 benchmark: $(READY)
 	$(BIN)/coalhmm benchmark -o results/benchmark --force
 
-test: $(READY)
+test: fresh-kernels
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/pytest -n 2
 
-verify: $(READY)
+verify: fresh-kernels
 	$(BIN)/pytest -n 2 -m verify
 
 figures: $(READY)
@@ -31,6 +31,10 @@ timings: $(READY)
 
 peers: $(READY)
 	$(BIN)/pip install --quiet --editable '.[peers]'
+
+# numba's cache misses an edit to a helper in another file.
+fresh-kernels: $(READY)
+	find coalhmm -name '*.nbi' ! -newer "$$(ls -t $$(find coalhmm -name '*.py') | head -n 1)" -delete
 
 $(READY): pyproject.toml
 	$(PYTHON) -m venv $(VENV)

@@ -15,12 +15,11 @@ import numpy as np
 from llvmlite import binding, ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import models, overload, register_model
 
-from coalhmm.data.arrays import Array
-from coalhmm.jit import helper
+from coalhmm.jit import helper, intrinsic
 
-_FEATURES = numba.config.CPU_FEATURES
+_FEATURES = vars(numba.config)["CPU_FEATURES"]
 _FEATURES = (binding.get_host_cpu_features().flatten() if _FEATURES is None else _FEATURES).split(",")
 _X86 = binding.get_process_triple().startswith("x86_64")
 REGISTER = 16 if "+avx512f" in _FEATURES else 8 if _X86 else 4
@@ -46,7 +45,7 @@ class _VectorModel(models.PrimitiveModel):
 floats, indices = _Vector("Floats", _FLOATS), _Vector("Indices", _INTS)
 
 
-def aligned(rows: int, boundary: int = 64) -> Array:
+def aligned(rows: int, boundary: int = 64) -> np.ndarray:
     """Uninitialised (rows, LANES) float32 whose address is a multiple of `boundary`. Called from Python."""
     raw = np.empty(rows * LANES + boundary // 2, np.float32)
     start = -raw.ctypes.data % boundary // 4

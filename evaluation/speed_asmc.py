@@ -43,7 +43,8 @@ def _our_time(cohort: Any, pairs: int, options: dict[str, Any]) -> dict[str, flo
 
 
 def _time_on_avx2(*arguments: Any) -> dict[str, float]:
-    script = f"import pickle, sys, {__name__} as m; pickle.dump(m._our_time(*pickle.load(sys.stdin.buffer)), sys.stdout.buffer)"
+    call = "_our_time(*pickle.load(sys.stdin.buffer))"
+    script = f"import pickle, sys; from {__name__} import _our_time; pickle.dump({call}, sys.stdout.buffer)"
     command, environment = [sys.executable, "-c", script], os.environ | _AVX2
     return pickle.loads(subprocess.check_output(command, input=pickle.dumps(arguments), env=environment))
 

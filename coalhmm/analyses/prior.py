@@ -23,8 +23,8 @@ def resolve_prior(cohort: Cohort, data: str) -> Prior:
         return cohort.prior
     if data != "sequence":
         raise InputError(
-            "Array data cannot show their own size history, because their SNPs were chosen. Give --demography "
-            "FILE or MODEL:POPULATION, or --population-size N (in Python: demography or population_size)."
+            "Array data cannot show their own size history, because their SNPs were chosen. Give "
+            "--demography FILE or MODEL:POPULATION, or --population-size N."
         )
     if cohort.prior == "watterson":
         return Prior((watterson(cohort),))

@@ -177,8 +177,8 @@ def _deal_descendants(below: Floats, above: list[Floats], merger_weight: Floats,
 
     def urn(drawn: Array, draws: Array | int, own: Array | int, rest: Array | int) -> Floats:
         """Beta-binomial: P(`own` balls gain `drawn` of `draws` new ones, against `rest` balls)."""
-        x = np.clip(drawn, 0, draws)
-        f = log_factorial
+        x: Array = np.clip(drawn, 0, draws)
+        f: Array = log_factorial
         log = f[draws] + f[own + rest - 1] - f[own - 1] - f[rest - 1] - f[draws + own + rest - 1]
         log = log + f[x + own - 1] + f[draws - x + rest - 1] - f[x] - f[draws - x]
         return np.exp(log) * (x == drawn)

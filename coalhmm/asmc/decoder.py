@@ -128,7 +128,7 @@ class AsmcDecoder:
         return self._summaries(sums, by_genotype, loglik)
 
     def _summaries(self, sums: Floats, by_genotype: Floats, loglik: Floats) -> dict[str, Array]:
-        found = {"loglik": loglik} if self.request.wants("loglik") else {}
+        found: dict[str, Array] = {"loglik": loglik} if self.request.wants("loglik") else {}
         for name, field in self.request.fields.items():
             if field.kind != "sum":
                 continue

@@ -56,7 +56,7 @@ def window_emissions(means: Floats, false_rate: float, bin_exposure: float) -> E
     """
     rates = 2 * means + false_rate
     slopes = np.log(np.expm1(np.minimum(rates * bin_exposure, 50)) / bin_exposure if bin_exposure else rates)
-    tables = np.stack([np.zeros((len(means), TABLE)), np.outer(slopes, np.arange(TABLE))])
+    tables: Floats = np.stack([np.zeros((len(means), TABLE)), np.outer(slopes, np.arange(TABLE))])
     return Emissions(tables, rates, slopes, counts=True)
 
 

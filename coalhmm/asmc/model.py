@@ -117,8 +117,8 @@ class AsmcModel:
         exposures = np.zeros(len(rows)) if cut is None else np.maximum(np.diff(cut.window_edges), 0)
         if counts and (expected := 2 * self.history.mean_time * exposures.max()) > _MOST_WINDOW_MISMATCHES:
             raise InputError(
-                f"A window of {self.settings.window:g} bases expects {expected:.0f} mismatches, so most would span "
-                f"many trees; the limit is {_MOST_WINDOW_MISMATCHES:.0f}. Narrow --window, or leave it out."
+                f"A window of {self.settings.window:g} bases expects {expected:.0f} mismatches, so it would "
+                f"span many trees; the limit is {_MOST_WINDOW_MISMATCHES:.0f}. Give a narrower --window."
             )
         starts = _reachable(self.history, self.grid)
         chain = build_chain(
@@ -147,8 +147,8 @@ def _reachable(history: SizeHistory, grid: Floats) -> Floats:
     starts = grid[history.hazard(grid) < _OLDEST_HAZARD]
     if len(starts) < 2:
         raise InputError(
-            f"The prior (mean TMRCA {history.mean_time:g} generations) puts every pair in the first interval, "
-            f"which ends at {grid[1]:g}. Check that --times is in generations."
+            f"The prior (mean TMRCA {history.mean_time:g} generations) puts every pair in the first "
+            f"interval, which ends at {grid[1]:g}. Check that --times is in generations."
         )
     return starts
 

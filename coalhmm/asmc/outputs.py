@@ -42,7 +42,7 @@ class Request:
             )
         if not all(0 < level < 1 for level in self.quantiles) or self.uses("level") != bool(self.quantiles):
             raise InputError(
-                f"--output quantiles and --quantiles (levels between 0 and 1) go together, got {self.quantiles}."
+                f"--output quantiles and --quantiles (between 0 and 1) go together, got {self.quantiles}."
             )
         if not all(0 < t < np.inf for t in self.thresholds) or self.uses("threshold") != bool(
             self.thresholds

@@ -28,8 +28,8 @@ def _spread(joined: Joined, knots: Floats, cost: Floats) -> Floats:
     counts = np.maximum(1, np.ceil(high - low - 1e-6))
     if counts.sum() > MOST_STEPS:
         raise InputError(
-            f"This would take {counts.sum():.2g} windows on one contig; the limit is {MOST_STEPS:,}. Check the "
-            "rates (per base per generation) and the population size, or give a wider --window."
+            f"This would take {counts.sum():.2g} windows on one contig; the limit is {MOST_STEPS:,}. "
+            "Check the rates (per base per generation) and the population size, or give a wider --window."
         )
     counts = counts.astype(np.int64)
     rank = np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)

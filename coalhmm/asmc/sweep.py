@@ -61,7 +61,7 @@ class Batch(NamedTuple):
 
 @helper
 def copy_scaled(chain: Chain, source: Any, target: Any, scale: Any, totals: Any) -> Any:
-    """`target = source * scale`. It leaves `totals` ready for a sweep from `target`, and returns their first."""
+    """`target = source * scale`. It readies `totals` for a sweep from `target`, and returns the total."""
     total = splat(0)
     for band in range(len(chain.bands) - 2, -1, -1):
         for state in range(chain.bands[band], chain.bands[band + 1]):

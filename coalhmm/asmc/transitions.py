@@ -18,7 +18,7 @@ MODELS = (*_CHAINS, "renewal", "renewal_unbiased")
 
 @dataclass(frozen=True)
 class Transitions:
-    """One matrix A for each distance. Each array is (distances, intervals); `prior` is the mass of each interval.
+    """One matrix A for each distance. Arrays are (distances, intervals); `prior` is each interval's mass.
 
     Coalescent models: `A[i, j] = prior[j] * (leave[i] if i < j else stay[j] if i == j else enter[j])`.
     Renewal models (`rank_one`): `A[i, j] = prior[j] * (leave[i] * enter[j] + (i == j) * stay[j])`.

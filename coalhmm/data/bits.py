@@ -4,10 +4,9 @@ from typing import Any
 
 import numpy as np
 from numba import types
-from numba.extending import intrinsic
 
 from coalhmm.data.arrays import Array, Bools, Ints, Words
-from coalhmm.jit import helper
+from coalhmm.jit import helper, intrinsic
 
 WORD = 64
 _BYTES_UNPACKED = 1 << 24

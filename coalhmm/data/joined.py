@@ -16,7 +16,7 @@ from coalhmm.jit import kernel
 
 @dataclass(frozen=True)
 class Joined:
-    """One long contig. The originals run from `starts` to `ends`, with uncalled bases of rate zero between."""
+    """One long contig. The originals run from `starts` to `ends`, with uncalled, rateless bases between."""
 
     contig: Contig
     starts: Floats

@@ -141,7 +141,7 @@ class _Job:
         self._prepared: tuple[int, Any] = -1, None
 
     def _decoder(self, part: int) -> Any:
-        """A future of the part's decoder. Only the latest is kept, so memory does not grow with the genome."""
+        """A future of the part's decoder. Only the latest is kept, so memory stays flat."""
         if self._prepared[0] != part:
             contigs = self.plan.contigs_of(part)
             cut = self.cohort.contigs[contigs], self.positions[contigs]

@@ -41,6 +41,6 @@ def pair_progress(total: float, done: float, show: bool, unit: str) -> Iterator[
         progress.TextColumn("left"),
     )
     with progress.Progress(*columns, console=console.Console(stderr=True), refresh_per_second=4) as bar:
-        task = bar.add_task("", total=total, completed=done)
+        task = bar.add_task("", total=total, completed=int(done))
         yield lambda pairs: bar.advance(task, pairs)
         bar.update(task, completed=total)

@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     import xarray
 
 _CHUNK_BYTES = 4e6
+_COMPRESSOR: Any = {"id": "blosc", "cname": "lz4", "clevel": 1, "shuffle": 1}
 
 
 def _attributes(path: Path) -> dict[str, Any]:
@@ -96,7 +97,7 @@ def _create_array(folder: Path, name: str, field: Field, shape: tuple[int, ...],
         dtype=field.dtype,
         fill_value=None,
         zarr_format=2,
-        compressors={"id": "blosc", "cname": "lz4", "clevel": 1, "shuffle": 1},
+        compressors=_COMPRESSOR,
         attributes={"_ARRAY_DIMENSIONS": list(field.dims), **describe(field)},
         overwrite=True,
     )
@@ -142,8 +143,8 @@ class Store:
         others = [found.parent for found in _workshop(path).glob("[!.]*/plan.json") if found.parent != folder]
         if others and not force:
             raise InputError(
-                f"{_workshop(path)} holds an unfinished job whose input or options differ from these. Run that "
-                "job's own command to resume it, choose another output, or discard it with --force."
+                f"{_workshop(path)} holds an unfinished job whose input or options differ from these. "
+                "Run that job's command to resume it, choose another output, or discard it with --force."
             )
         if (folder / "plan.json").exists() and not (folder / "arrays").exists():
             others.append(folder)  # a finished job's leftovers
@@ -166,7 +167,7 @@ class Store:
         return cls(path, found[0])
 
     def _runs(self, part: int) -> Iterator[range]:
-        """Saved pieces that do not overlap; jobs that were sharded in different ways can leave some that do."""
+        """Saved pieces that do not overlap. Sharding a job in two ways can leave some that do."""
         reached = 0
         for start, stop in sorted(self._saved[part].items()):
             if start >= reached:
@@ -189,7 +190,7 @@ class Store:
             return Piece(part, blocks, {name: saved[name] for name in self.plan.names("sum")}, lists, size)
 
     def begin(self, part: int, block: int, earliest: int) -> Piece:
-        """The piece that `block` adds to: one that a stopped run began at `earliest` or later, or a new one."""
+        """The piece that `block` adds to: a stopped run's, if it began at `earliest` or later."""
         for run in self._runs(part):
             if run.stop == block and run.start >= earliest and not (piece := self._load(part, run)).is_full:
                 return piece
@@ -250,8 +251,8 @@ def _check_disk(path: Path, needed: int) -> None:
     free = shutil.disk_usage(path.parent).free
     if needed > free:
         raise InputError(
-            f"{path} would take up to {readable_bytes(needed)}, but its disk has {readable_bytes(free)} free. "
-            "Choose fewer --pairs, a coarser --at, --output sums, or another disk."
+            f"{path} would take up to {readable_bytes(needed)}, but its disk has {readable_bytes(free)} "
+            "free. Choose fewer --pairs, a coarser --at, --output sums, or another disk."
         )
 
 

@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic, overload
+from numba.extending import overload
 
 from coalhmm import simd
 from coalhmm.data.arrays import Floats
-from coalhmm.jit import helper
+from coalhmm.jit import helper, intrinsic
 
 LANES = 16
 LOG_FLOOR = -230.0  # no factor falls below 1e-100, so no observation is impossible
