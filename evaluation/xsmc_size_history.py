@@ -102,18 +102,20 @@ def summary(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def compare(table: pd.DataFrame) -> list[Claim]:
-    published = {"constant": "both acceptable", "growth": "XSMC better", "zigzag": "XSMC better"}
-    reason = "One pass stays near its constant prior, and PSMC has a finer pattern here than in the paper."
+    reason = "PSMC runs with its usual pattern here, not the paper's coarse one, and its error varies widely."
     claims = []
-    for name, verdict in published.items():
-        own = table[table["history"] == name]
-        peer = own.loc[own["method"] == PSMC, "error"]
-        for method in (DRAWS, DEFAULT):
-            ours = own.loc[own["method"] == method, "error"]
-            agrees = bool(ours.mean() < peer.mean()) if peer.notna().any() and len(ours) else None
-            text = f"{mean_se(ours)} against {mean_se(peer) or 'no PSMC'}"
-            why = reason if method == DRAWS else ""
-            claims.append(Claim(f"Error, {name}: {method}", verdict, text, agrees, why, "below PSMC's"))
+    for name in PAPERS:
+        errors = table[table["history"] == name].pivot(index="replicate", columns="method", values="error")
+        for method in (own for own in (DRAWS, DEFAULT) if own in errors):
+            what, gain = f"Error, {name}: {method}", (errors[PSMC] - errors[method]).dropna()
+            text = f"{mean_se(errors[method])}; PSMC {mean_se(errors[PSMC]) or 'not run'}"
+            if name == "constant":
+                claims.append(
+                    Claim(what, "acceptable", text, bool(errors[method].mean() < 0.2), rule="under 0.2")
+                )
+            else:
+                agrees = bool(gain.mean() > 2 * gain.sem()) if len(gain) > 1 else None
+                claims.append(Claim(what, "better than PSMC", text, agrees, reason, "by two standard errors"))
     return claims
 
 
@@ -133,7 +135,7 @@ def draw(table: pd.DataFrame) -> Figure:
         truth = own.loc[own["method"] == "truth", curves].to_numpy()[0]
         ax.plot(DRAWN, truth, color="0.2", linestyle="--", linewidth=1, label="Truth")
         ax.set(xscale="log", yscale="log", title=name.capitalize(), xlabel="Generations ago", ylabel="Ne")
-        ax.set_ylim(truth.min() / 3, min(truth.max() * 4, 3e5))
+        ax.set_ylim(truth.min() / 4, min(truth.max() * 4, 3e5))
     ran = table.dropna(subset="error")
     style: dict[str, Any] = {
         "errorbar": "se",

@@ -11,12 +11,11 @@ import click
 
 from coalhmm.cli.inputs import cohort_options
 from coalhmm.cli.options import execution_options, out_option, seed_option
+from coalhmm.cli.work import check_outputs, plot_options
 from coalhmm.errors import InputError
 
 logger = logging.getLogger(__name__)
 
-_NEW_FILE = click.Path(path_type=Path)
-_PICTURES = (".png", ".pdf", ".svg")
 _OWN_HELP = {
     "generation_time": "Also give times in years.",
     "demography": "The first prior of --method xsmc.",
@@ -44,13 +43,12 @@ _REFUSED = ("shard", "scheduler", "populations")
 )
 @click.option("--rounds", type=int, metavar="N", help="Iterate --method xsmc N times.  [default: 1]")
 @click.option("--level", type=float, default=0.9, show_default=True, help="Probability of the band.")
-@click.option("--demes", type=_NEW_FILE, metavar="FILE.yaml", help="Also write the history as a demes model.")
-@click.option(
-    "--each", type=_NEW_FILE, metavar="FILE.tsv", help="Also fit, write and plot each sample alone."
-)
-@click.option("--plot", type=_NEW_FILE, metavar="FILE.png", help="Also draw it, as PNG, PDF or SVG.")
+@click.option("--demes", metavar="FILE", help="The history as a demes model.  [default: OUT as .yaml]")
+@click.option("--each", is_flag=True, help="Also fit and plot each diploid alone, and write OUT.samples.")
+@plot_options
 @click.option(
     "--compare",
+    type=click.Path(path_type=Path),
     multiple=True,
     metavar="FILE|MODEL[:POP]",
     help="Plot too a history from coalhmm, PSMC, MSMC2, SMC++, Relate, demes or stdpopsim; repeatable.",
@@ -60,10 +58,10 @@ _REFUSED = ("shard", "scheduler", "populations")
 @execution_options
 def command(
     out: Path,
-    demes: Path | None,
-    each: Path | None,
-    plot: Path | None,
-    compare: tuple[str, ...],
+    demes: str | None,
+    each: bool,
+    choose_plot: Callable[[Path], Path | None],
+    compare: tuple[Path, ...],
     load_cohort: Callable[..., Any],
     pairs: str | None,
     **options: Any,
@@ -74,40 +72,46 @@ def command(
         estimate_each_sample,
         estimate_size_history,
     )
-    from coalhmm.analyses.size_history.result import separator_for
     from coalhmm.io.output import replacing
+    from coalhmm.io.tables import beside, write_table
+    from coalhmm.io.text import listing
 
     given, force = click.get_current_context().params, options["execution"].force
     options["generation_time"] = given["generation_time"]
     check_options(*(options[name] for name in ("method", "rounds", "level", "generation_time")))
-    _check(given, [path for path in (out, demes, each, plot) if path], force)
-    separators = {path: separator_for(path) for path in (out, each) if path}
+    _check(given)
+    plot = choose_plot(beside(out, suffix=".png"))
+    files = {
+        "table": out,
+        "demes": Path(demes or beside(out, suffix=".yaml")),
+        "samples": beside(out, ".samples") if each else None,
+        "plot": plot,
+    }
+    paths = {name: path for name, path in files.items() if path}
+    check_outputs(list(paths.values()), force)
     cohort = load_cohort(**_for_reading(given))
-    others = {source: _compared(source, cohort, given) for source in compare}
+    distinct = len({source.name for source in compare}) == len(compare)
+    others = {one.name if distinct else str(one): _compared(one, cohort, given) for one in compare}
 
     estimate = estimate_size_history(cohort, pairs=pairs, **options)
     samples = estimate_each_sample(cohort, **options) if each else {}
-    with ExitStack() as files:  # none appears unless all do
-        estimate.write_table(files.enter_context(replacing(out, force)))
-        if demes:
-            estimate.write_demes(files.enter_context(replacing(demes, force)))
+    with ExitStack() as stack:  # none appears unless all do
+        temporary = {name: stack.enter_context(replacing(path, force)) for name, path in paths.items()}
+        estimate.write_table(temporary["table"])
+        estimate.write_demes(temporary["demes"])
         if each:
             import pandas as pd
 
             table = pd.concat({name: own.to_frame() for name, own in samples.items()}, names=["sample"])
-            temporary = files.enter_context(replacing(each, force))
-            table.droplevel(1).to_csv(temporary, sep=separators[each], float_format="%.6g")
+            write_table(table.reset_index("sample"), temporary["samples"])
         if plot:
             from coalhmm.plot.size_history import plot_size_history
             from coalhmm.plot.style import save
 
-            names = [Path(source).name for source in others]
-            others = (
-                dict(zip(names, others.values(), strict=True)) if len(set(names)) == len(names) else others
-            )
-            figure = plot_size_history(estimate, others, samples=samples.values())
-            save(figure, files.enter_context(replacing(plot, force)))
+            save(plot_size_history(estimate, others, samples=samples.values()), temporary["plot"])
     _report(estimate)
+    if options["execution"].progress:
+        click.echo(f"Wrote {listing(paths.values())}", err=True)
 
 
 def _report(estimate: Any) -> None:
@@ -124,9 +128,7 @@ def _report(estimate: Any) -> None:
     logger.info("The data support Ne from %s to %s generations ago.", *times)
 
 
-def _check(given: dict[str, Any], outputs: list[Path], force: bool) -> None:
-    from coalhmm.io.output import check_free
-
+def _check(given: dict[str, Any]) -> None:
     for name in _REFUSED:
         if given[name] is not None:
             raise InputError(f"--{name} does not apply to ne, which fits one history on one machine.")
@@ -135,15 +137,12 @@ def _check(given: dict[str, Any], outputs: list[Path], force: bool) -> None:
             "The penalised fit takes no prior: --demography and --population-size go with --method xsmc. "
             "To draw a history beside the estimate, give --compare."
         )
-    if given["compare"] and not given["plot"]:
-        raise InputError("--compare adds to the plot, so give --plot FILE.png too.")
-    if given["plot"] and given["plot"].suffix.lower() not in _PICTURES:
-        raise InputError(f"End the name of the plot with {', '.join(_PICTURES)}; got {given['plot']}.")
-    inputs = {Path(path).resolve() for path in (*given["source"], *given["compare"])}
-    if len({path.resolve() for path in outputs} - inputs) < len(outputs):
-        raise InputError("Each output needs a name of its own, apart from the other outputs and the inputs.")
-    for path in outputs:
-        check_free(path, force)
+    if given["compare"] and given["no_plot"]:
+        raise InputError("--compare adds to the plot, so it does not go with --no-plot.")
+    if given["out"].suffix.lower() in (".yaml", ".yml", ".demo", ".psmc", ".png", ".pdf", ".svg", ".zarr"):
+        raise InputError(
+            f"{given['out']} would be a table: end it with .tsv or .csv. See --demes and --plot."
+        )
 
 
 def _for_reading(given: dict[str, Any]) -> dict[str, Any]:
@@ -160,16 +159,17 @@ def _for_reading(given: dict[str, Any]) -> dict[str, Any]:
     return withheld
 
 
-def _has_suffix(source: str | Path, suffix: str) -> bool:
-    return suffix in Path(source).name.lower()
+def _has_suffix(source: Path, suffix: str) -> bool:
+    """Also before `.gz` or `:POPULATION`."""
+    return suffix in source.name.lower()
 
 
-def _compared(source: str, cohort: Any, given: dict[str, Any]) -> Any:
+def _compared(source: Path, cohort: Any, given: dict[str, Any]) -> Any:
     from coalhmm.io.histories import size_history
 
     units = given["time_units"] if _has_suffix(source, ".csv") else None
     return size_history(
-        source,
+        str(source),
         species=given["species"],
         mutation_rate=cohort.contigs[0].mutation_map.mean_rate,
         time_units=units,

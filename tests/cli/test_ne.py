@@ -28,8 +28,7 @@ def test_every_output_holds_the_estimate(folder):
     (folder / "$x^$.demo").write_text("0\t20000\n")
     (folder / "years.csv").write_text("years,ne\n0,1000\n50000,3000\n")
     result = ne(
-        "-o ne.tsv --generation-time 25 --demes ne.yaml --each each.csv --plot ne.png --compare $x^$.demo "
-        "--compare years.csv --time-units years"
+        "-o ne.tsv --generation-time 25 --each --compare $x^$.demo --compare years.csv --time-units years"
     )
     assert result.exit_code == 0, result.output
     table = pd.read_csv("ne.tsv", sep="\t")
@@ -41,14 +40,14 @@ def test_every_output_holds_the_estimate(folder):
     for path in ("ne.yaml", "ne.tsv"):  # both can be given as --demography
         again = coalhmm.size_history(path)
         np.testing.assert_allclose(again.size_at(table["generation"] * 1.01), table["ne"], rtol=0.3)
-    assert pd.read_csv("each.csv")["sample"].unique().tolist() == ["$a$", "b"]
+    assert pd.read_csv("ne.samples.tsv", sep="\t")["sample"].unique().tolist() == ["$a$", "b"]
     assert (folder / "ne.png").read_bytes().startswith(b"\x89PNG")
 
 
 def test_psmcfa_gives_the_same_history_as_the_sites(folder):
     whole = cohort(BOTTLENECK)
     (folder / "in.psmcfa").write_bytes(psmcfa(whole))
-    assert ne("-o ne.csv", "in.psmcfa").exit_code == 0
+    assert ne("-o ne.csv --no-plot", "in.psmcfa").exit_code == 0
     binned, exact = pd.read_csv("ne.csv"), coalhmm.estimate_size_history(whole)
     # Bins lose a little information, which shows only at the ends, where the band is wide.
     ratio = np.log(np.interp(exact.generation, binned["generation"], binned["ne"]) / exact.ne)
@@ -58,10 +57,10 @@ def test_psmcfa_gives_the_same_history_as_the_sites(folder):
 
 def test_results_are_replaced_only_with_force(folder):
     (folder / "ne.yaml").write_text("mine")
-    assert "--force" in ne("-o ne.tsv --demes ne.yaml").output
+    assert "--force" in ne("-o ne.tsv").output
     assert not (folder / "ne.tsv").exists()
     assert (folder / "ne.yaml").read_text() == "mine"
-    assert ne("-o ne.tsv --demes ne.yaml --force").exit_code == 0
+    assert ne("-o ne.tsv --no-plot --force").exit_code == 0
     assert demes.load("ne.yaml").time_units == "generations"
 
 
@@ -72,10 +71,11 @@ def test_results_are_replaced_only_with_force(folder):
         ("-o ne.tsv --population-size 1000", "takes no prior"),
         ("-o ne.tsv --shard 1/2", "does not apply"),
         ("-o ne.tsv --time-units generations", "--time-units needs"),
-        ("-o ne.tsv --compare a.psmc", "give --plot"),
+        ("-o ne.tsv --compare a.psmc --no-plot", "does not go with"),
         ("-o ne.tsv --plot ne.png --compare a.psmc", "a.psmc"),
         ("-o ne.tsv --plot ne.doc", ".png"),
-        ("-o ne.tsv --each ne.tsv", "name of its own"),
+        ("-o ne.tsv --demes ne.tsv", "name of its own"),
+        ("-o ne.tsv --compare ne.yaml --force", "name of its own"),
         ("-o in.vcf --force", "name of its own"),
         ("-o ne.yaml", "--demes"),
         ("-o ne.tsv --region 1:1-5000", "too few"),

@@ -13,6 +13,8 @@ logger = logging.getLogger(__name__)
 ROUGHNESS = np.geomspace(0.02, 1.0, 12)  # the standard deviations of a step that are tried
 FIRST_ROUGHNESS = 0.3
 _PERSISTENCE = 0.3  # correlation of neighbouring steps
+_RECENT_BOOST = 15.0  # extra variance of the youngest steps
+_RECENT_SEGMENTS = 10.0  # coalescences after which it has halved
 _FOLDS = 40
 _SHARED_HISTORY = 0.2  # about the correlation of two pairs' coalescence times, 2/9 at constant size
 _MODEL_ERROR = 0.05  # in log Ne: how far the SMC' can be from the coalescent, however much data there is
@@ -49,7 +51,7 @@ class _Penalty:
     def near(cls, at: Evaluation, anchor: Anchor, dispersion: float) -> "_Penalty":
         # Steps are larger in the recent past, where sizes change most and coalescences are few.
         younger = np.cumsum(at.jumps)[:-1] / dispersion
-        sizes, order = np.sqrt((younger + 60) / (younger + 30)), np.arange(len(younger))
+        sizes, order = np.sqrt(1 + _RECENT_BOOST / (1 + younger / _RECENT_SEGMENTS)), np.arange(len(younger))
         covariance = np.outer(sizes, sizes) * _PERSISTENCE ** np.abs(order[:, None] - order)
         differences = np.diff(np.eye(len(at.point))[:-1], axis=0)
         return cls(anchor, differences.T @ np.linalg.solve(covariance, differences), dispersion)

@@ -19,7 +19,7 @@ from coalhmm.run.execution import Execution
 
 logger = logging.getLogger(__name__)
 
-_PILOT_WINDOWS = 1e6
+_PILOT_WINDOWS = 3e5
 _PRIOR_WINDOWS = 5e5
 _PRIOR_PAIRS = 32
 _SAMPLED_CONTIGS = 200

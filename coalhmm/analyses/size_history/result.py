@@ -5,11 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from coalhmm.data.arrays import Floats
 from coalhmm.data.history import SizeHistory
-from coalhmm.errors import InputError
 from coalhmm.io.output import replacing
 
 if TYPE_CHECKING:
@@ -36,20 +33,11 @@ class SizeEstimate:
     generation_time: float | None = None
     parameters: Mapping[str, Any] = field(default_factory=dict)
 
-    @property
-    def columns(self) -> dict[str, Floats]:
-        years = {"years": self.generation * self.generation_time} if self.generation_time else {}
-        return {
-            "generation": self.generation,
-            "ne": self.ne,
-            "lower": self.lower,
-            "upper": self.upper,
-        } | years
-
     def to_frame(self) -> "pandas.DataFrame":
         import pandas as pd
 
-        return pd.DataFrame(self.columns)
+        table = pd.DataFrame({name: getattr(self, name) for name in ("generation", "ne", "lower", "upper")})
+        return table.assign(years=self.generation * self.generation_time) if self.generation_time else table
 
     def to_demes(self) -> "demes.Graph":
         """One deme with the epochs of `history`; in years, if there is a generation time."""
@@ -71,31 +59,13 @@ class SizeEstimate:
 
     def write_table(self, path: str | Path, *, force: bool = False) -> None:
         """Tab-separated; with commas if the name ends in .csv."""
-        columns, separator = self.columns, separator_for(path)
+        from coalhmm.io.tables import write_table
+
         with replacing(path, force) as temporary:
-            rows = np.column_stack(list(columns.values()))
-            np.savetxt(temporary, rows, "%.6g", separator, header=separator.join(columns), comments="")
+            write_table(self.to_frame(), temporary)
 
     def write_demes(self, path: str | Path, *, force: bool = False) -> None:
         import demes
 
         with replacing(path, force) as temporary:
             demes.dump(self.to_demes(), temporary)
-
-
-def separator_for(path: str | Path) -> str:
-    if Path(path).suffix.lower() in (
-        ".yaml",
-        ".yml",
-        ".demo",
-        ".psmc",
-        ".coal",
-        ".png",
-        ".pdf",
-        ".svg",
-        ".zarr",
-    ):
-        raise InputError(
-            f"{path} would be a table, so end its name with .tsv or .csv. See --demes and --plot."
-        )
-    return "," if ".csv" in Path(path).name.lower()[-7:] else "\t"

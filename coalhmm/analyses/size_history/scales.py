@@ -11,7 +11,7 @@ from coalhmm.data.pairs import Pairs
 from coalhmm.data.rates import RateMap
 from coalhmm.errors import InputError
 
-EVENTS = 0.3  # mutations and recombinations that a pair of typical age expects in a window
+EVENTS = 0.4  # mutations and recombinations that a pair of typical age expects in a window
 _MOST_RECOMBINATION = 10.0  # times the mutation rate; more than this makes the windows no narrower
 FEWEST_DIFFERENCES = 20
 

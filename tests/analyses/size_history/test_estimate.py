@@ -72,7 +72,8 @@ def test_a_samples_own_mask_counts_like_the_shared_one():
     base = cohort(options={"assume_sequence": True})
     own = estimate_size_history(changed(base, uncalled={0: ~seen & base.contigs[0].haplotypes.called}))
     assert error(shared, CONSTANT) < 0.2
-    np.testing.assert_allclose(own.ne, shared.ne, rtol=0.01)
+    times = np.geomspace(2e3, 1e5, 20)  # the shared mask shortens the contig, which moves the windows
+    np.testing.assert_allclose(own.history.size_at(times), shared.history.size_at(times), rtol=0.03)
 
 
 def test_missing_calls_do_not_bias_the_size():
@@ -136,13 +137,12 @@ def test_smoothed_hazard_recovers_the_history_of_its_draws():
     np.testing.assert_allclose(draws.smoothed_sizes(times, at), BOTTLENECK.size_at(at), rtol=0.08)
 
 
-def test_the_papers_estimator_leaves_its_prior_when_iterated(monkeypatch):
+def test_the_papers_estimator_finds_a_bottleneck_and_deepens_it_when_iterated(monkeypatch):
     monkeypatch.setattr(draws, "_MOST_PATHS", 10)
     data = cohort(BOTTLENECK, options={"recombination_rate": RATE, "population_size": 20_000})
-    once, often = (
-        estimate_size_history(data, method="xsmc", rounds=n).history.size_at(8_000) for n in (1, 4)
-    )
-    assert 3_000 < often < 0.9 * once < 12_000
+    once, often = (estimate_size_history(data, method="xsmc", rounds=n).history.sizes.min() for n in (1, 4))
+    assert once == pytest.approx(4_000, rel=0.4)
+    assert often < 0.9 * once
 
 
 def test_prior_is_deterministic_and_follows_the_history():

@@ -100,8 +100,8 @@ def test_chunks_keep_every_difference_and_all_exposure():
 
 
 def test_memory_and_threads_do_not_change_the_result(monkeypatch):
-    monkeypatch.setattr(chunks, "_GROUP", 3_000)
-    monkeypatch.setattr(chunks, "_LONGEST", 8)
+    monkeypatch.setattr(chunks, "_GROUP", 2_000)
+    monkeypatch.setattr(chunks, "_LONGEST", 4)
     cohort, point = messy_cohort(4), np.append(np.full(len(STARTS), 9.0), 0.0)
     cut = [chunks.Chunks(cohort, all_pairs(cohort.samples), 20_000, memory=size) for size in (0, np.inf)]
     assert [len(codes) > 1 for codes, _ in cut[0].groups()].count(True) > 1
