@@ -2,7 +2,8 @@
 
 Large samples are mosaics of the workload's 300 haplotypes, and the long chromosome repeats its 30 Mb:
 decoding time and memory depend on the sizes, hardly on the alleles. The last two rows are projections
-from the rates measured here, in core-hours, and not runs.
+from the rates measured here, in core-hours, and not runs. They charge reading to these few pairs,
+so they err high.
 """
 
 from dataclasses import replace
@@ -17,6 +18,7 @@ from coalhmm.bench.files import write_vcf
 from coalhmm.data.haplotypes import Samples
 from evaluation.framework import Size
 from evaluation.framework.processes import timed_command
+from simulations.repeats import repeated
 from simulations.workload import files, workload
 
 _OPTIONS = "--mutation-rate 1.65e-8 --recombination-rate 1.66e-8 --population-size 15000 --force"
@@ -36,35 +38,17 @@ def _mosaics(data: coalhmm.Haplotypes, count: int) -> coalhmm.Haplotypes:
     return replace(data, alleles=data.alleles[copied[:, words // 8], words], samples=samples)
 
 
-def _repeated(data: coalhmm.Haplotypes, length: float) -> coalhmm.Haplotypes:
-    copies = int(np.ceil(length / data.end))
-    positions = (data.positions + int(data.end) * np.arange(copies)[:, None]).ravel()
-    sites = np.flatnonzero(positions < length)
-    return replace(data.take_sites(sites % data.num_sites), positions=positions[sites], end=length)
-
-
 def measure(size: Size) -> pd.DataFrame:
-    array, sequence = (workload(data, 101, quick=size.quick).haplotypes for data in ("array", "sequence"))
+    array, sequence = (workload(data, 101, quick=size.quick) for data in ("array", "sequence"))
     many, most, drawn, length = size((60, 200, 500, 3e6), (2000, 100_000, 1_000_000, 250e6))
-    some, few = size((500, 64), (100_000, 2048))
-    cohort, long = _mosaics(array, many), _repeated(sequence, length)
+    some, few = size((500, 64), (1_000_000, 4096))
+    cohort, biobank = (_mosaics(array.haplotypes, count) for count in (many, most))
+    long = repeated(sequence, length).haplotypes
     jobs = [
         ("array, all pairs, summed", cohort, "array --output sums", many * (many - 1) // 2, 2),
-        (
-            "array, summed, 1 thread",
-            cohort,
-            f"array --output sums --pairs {some * 4 // size(4, 1)}",
-            some * 4 // size(4, 1),
-            1,
-        ),
-        (
-            "array, random pairs, summed",
-            _mosaics(array, most),
-            f"array --output sums --pairs {drawn}",
-            drawn,
-            2,
-        ),
-        ("sequence, mean at every site", long, f"sequence --pairs {few // 8}", few // 8, 2),
+        ("array, summed, 1 thread", cohort, f"array --output sums --pairs {some}", some, 1),
+        ("array, random pairs, summed", biobank, f"array --output sums --pairs {drawn}", drawn, 2),
+        ("sequence, mean at every site", long, f"sequence --pairs {few // 16}", few // 16, 2),
         ("sequence, mean summed", long, f"sequence --output mean_sums --pairs {few}", few, 2),
     ]
     rows, written = [], None
