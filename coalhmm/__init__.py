@@ -19,6 +19,7 @@ _HOMES = {
     "decode_xsmc": "analyses.decode_xsmc",
     "estimate_size_history": "analyses.size_history",
     "export": "io.export",
+    "finalise": "run.store",
     "find_ibd": "analyses.ibd",
     "impute": "analyses.imputation",
     "inspect": "analyses.inspection",
