@@ -43,6 +43,12 @@ from coalhmm.cli.work import plot_options, work_store
 @cohort_options
 @options.pairs_option
 @click.option("--times", metavar="N|log:N|recent|FILE", help="The time grid.  [default: 22, fine near 0]")
+@click.option(
+    "--emission",
+    type=click.Choice(["pair", "csfs"], case_sensitive=False),
+    help="On an array, pair reacts more to hard sweeps, but its p-values are too small.  "
+    "[default: csfs for arrays, else pair]",
+)
 @click.option("--genotype-error", type=float, default=0.0, metavar="P", help="Chance of a miscalled allele.")
 @options.seed_option
 @options.execution_options

@@ -54,7 +54,9 @@ def draw_qq(ax: Any, windows: pd.DataFrame) -> None:
         ax.plot(expected, observed, ".", color=colour, markersize=2.5, label=label, rasterized=True)
     ax.axline((0, 0), slope=1, color="0.4", linewidth=0.7)
     ax.set(xlabel="Expected \N{MINUS SIGN}log₁₀ p", ylabel="Observed")
-    ax.legend(markerscale=3, handletextpad=0, loc="upper left")
+    ax.legend(
+        markerscale=3, handletextpad=0, loc="upper left" if windows["p"].min() < 1e-8 else "lower right"
+    )
 
 
 def draw_enrichment(

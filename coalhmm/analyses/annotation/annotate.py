@@ -13,6 +13,7 @@ from coalhmm.analyses.annotation.bim import Bim, match_sites, read_bim
 from coalhmm.analyses.annotation.names import NAMES, NORMALISED
 from coalhmm.analyses.annotation.normalise import maf_bins, quantile_normalise
 from coalhmm.analyses.decode_asmc import decode_asmc
+from coalhmm.analyses.silences import without_silences
 from coalhmm.data.cohort import Cohort
 from coalhmm.errors import InputError
 from coalhmm.io.text import PathLike
@@ -95,7 +96,7 @@ def annotate(
     if contigs[0].bin_size > 1:
         raise InputError(f"{cohort.source} holds bins, but annotations need the alleles of sites.")
     result = decode_asmc(
-        cohort,
+        without_silences(cohort, data),
         data=data,
         pairs=pairs,
         output=("mean_sums", "genotype_mean_sums", "genotype_pairs"),

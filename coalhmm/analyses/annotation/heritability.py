@@ -73,13 +73,13 @@ def _effects(fit: Fit, sums: _Sums) -> pd.DataFrame:
     if (wrong := abs(mean - fit.means) > _MEAN_TOLERANCE * (abs(mean) + sd)).any():
         first = wrong.argmax()
         raise InputError(
-            f"{fit.path}: {fit.names[first]} has the mean {fit.means[first]:.4g} there, but {mean[first]:.4g} "
-            "over the common SNPs of the given files. Give the .annot and .frq files that ldsc.py read."
+            f"{fit.path}: {fit.names[first]} has the mean {fit.means[first]:.4g} there, but "
+            f"{mean[first]:.4g} over the common SNPs here. Give the .annot and .frq files that ldsc.py read."
         )
     per_snp = fit.tau @ mean
     if not per_snp > 0:
         raise InputError(
-            f"{fit.path}: the heritability is {per_snp * sums.count:.3g}, so tau* has no meaning. Leave it out."
+            f"{fit.path}: the heritability is {per_snp * sums.count:.3g}, so tau* is undefined. Leave it out."
         )
     table = {"h2": per_snp * sums.count, "tau_star": fit.tau * sd / per_snp, "se": fit.tau_se * sd / per_snp}
     return pd.DataFrame({"annotation": fit.names, **table})[sd > 0]

@@ -57,8 +57,8 @@ class Reference:
         for prefix, paths in zip(annots, sets, strict=True):
             if len(paths) != len(frequencies):
                 raise InputError(
-                    f"{prefix} names {len(paths)} .annot files but {frq} names {len(frequencies)} .frq files. "
-                    "Both must cover the same chromosomes."
+                    f"{prefix} names {len(paths)} .annot files but {frq} names {len(frequencies)} .frq "
+                    "files. Both must cover the same chromosomes."
                 )
         columns = [[name for name in _read(paths[0], nrows=0) if name not in _PLACES] for paths in sets]
         every = pd.Series([name for own in columns for name in own])
@@ -79,8 +79,8 @@ class Reference:
                     parts.append(_read(paths[place], usecols=wanted, dtype=np.float64))
                     if len(parts[-1]) != len(common) or parts[-1].isna().any(axis=None):
                         raise InputError(
-                            f"{paths[place]} needs a full row for each of the {len(common):,} SNPs of {path}, "
-                            f"but has {len(parts[-1].dropna()):,}."
+                            f"{paths[place]} needs a full row for each of the {len(common):,} SNPs of "
+                            f"{path}, but has {len(parts[-1].dropna()):,}."
                         )
             yield pd.concat(parts, axis=1)[common][list(names)]
 
@@ -115,8 +115,8 @@ def read_fit(given: PathLike, reference: Reference) -> Fit:
     columns = [column for name in wanted if (column := table.find(name)) is not None]
     if len(columns) < len(wanted):
         raise InputError(
-            f"{path} lacks Category, Prop._SNPs, Coefficient or Coefficient_std_error. Give the .results file "
-            "of ldsc.py --h2 --overlap-annot --print-coefficients."
+            f"{path} lacks Category, Prop._SNPs, Coefficient or Coefficient_std_error. Give the .results "
+            "file of ldsc.py --h2 --overlap-annot --print-coefficients."
         )
     names = [_column_of(category, reference) for category in table.text(columns[0])]
     table.refuse(np.array([name is None for name in names]), "no --annot file has this category")

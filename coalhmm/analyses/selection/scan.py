@@ -15,6 +15,7 @@ from coalhmm.analyses.selection.loci import merge_loci
 from coalhmm.analyses.selection.null import FAMILIES
 from coalhmm.analyses.selection.significance import FEWEST_PAIRS, FEWEST_WINDOWS, Tested, assess, excursions
 from coalhmm.analyses.selection.windows import Tiling
+from coalhmm.analyses.silences import without_silences
 from coalhmm.asmc.grid import with_boundaries
 from coalhmm.data.arrays import Bools, Floats
 from coalhmm.data.cohort import Cohort
@@ -47,7 +48,7 @@ class Scan:
         loci: Significant windows, merged, with the site of highest DRC as `top_position` and `top_id`.
         nulls: The `family`, the Bonferroni `threshold`, the `windows` fitted, how many `independent` ones
             they are worth, and the fitted parameters. There is no row where `p` is empty.
-        enrichment: (window, interval): the density of coalescence over its mean in all windows.
+        enrichment: (window, interval): the density of coalescence over its mean in the null's windows.
     """
 
     windows: pd.DataFrame
@@ -69,7 +70,7 @@ def check_options(
     """Return the distinct times, in order."""
     max_times = sorted({require_positive("--max-time", time) for time in np.ravel(max_time).tolist()})
     if not 0 < len(max_times) <= MOST_TIMES or max_times[0] < 1:
-        raise InputError(f"--max-time takes 1 to {MOST_TIMES} times of a generation or more, got {max_time}.")
+        raise InputError(f"--max-time takes 1 to {MOST_TIMES} times, each at least 1, got {max_time}.")
     if not 1e-9 <= window_cm < np.inf:
         raise InputError(f"--window-cm must be a finite width of at least 1e-9, got {window_cm}.")
     if null not in FAMILIES:
@@ -84,8 +85,8 @@ def _grid(prior: Prior, times: Any, max_times: list[float]) -> Floats:
     for history in prior.histories:
         if (mass := 1 - history.survival(max_times[-1])) > _MOST_PRIOR_MASS:
             raise InputError(
-                f"Under the prior, {mass:.1%} of pairs coalesce within --max-time {max_times[-1]:g}, so no "
-                "window could stand out. Give it in generations, not years."
+                f"Under the prior, {mass:.1%} of pairs coalesce within {max_times[-1]:g} generations, so "
+                "no window could stand out. Give --max-time in generations, not years."
             )
     if times is not None:
         return np.union1d(choose_grid(prior, times), max_times)
@@ -105,7 +106,7 @@ def _neutral_windows(cohort: Cohort, tiling: Tiling, neutral: MaskSource) -> Boo
     chosen = tiling.means(np.concatenate(inside)[:, None])[:, 0] > 0.5
     if chosen.sum() < FEWEST_WINDOWS:
         raise InputError(
-            f"The neutral regions in {bed.name} cover {chosen.sum():,} of {len(chosen):,} windows, and a null "
+            f"The neutral regions in {bed.name} cover {chosen.sum():,} of {len(chosen):,} windows; a null "
             f"needs {FEWEST_WINDOWS}. Check their contig names, or leave out --neutral."
         )
     return chosen
@@ -128,20 +129,23 @@ def _report(time: float, tested: Tested | None, windows: int, loci: int) -> None
     )
     if tested.sparse:
         logger.warning(
-            "T = %g: under %g pairs coalesce in a typical window, so p is conservative. Decode more pairs, or "
-            "raise --max-time.",
+            "T = %g: under %g pairs coalesce in a typical window, so p is conservative. Decode more pairs, "
+            "or raise --max-time.",
             time,
             FEWEST_PAIRS,
         )
 
 
-def _enrichment(tiling: Tiling, density: Floats, result: "xarray.Dataset") -> "xarray.DataArray":
+def _enrichment(
+    tiling: Tiling, density: Floats, usual: Bools, result: "xarray.Dataset"
+) -> "xarray.DataArray":
     import xarray
 
     own = tiling.means(density)
     places = {name: ("window", tiling.windows[name].to_numpy()) for name in ("contig", "start", "end")}
     times = {name: ("interval", result[name].values) for name in ("interval_start", "interval_end")}
-    ratio = own / np.where(own.any(axis=0), own.mean(axis=0), np.nan)
+    mean = (own[usual] if usual.any() else own).mean(axis=0)
+    ratio = own / np.where(mean > 0, mean, np.nan)
     return xarray.DataArray(ratio, places | times, ("window", "interval"), "enrichment")
 
 
@@ -156,6 +160,7 @@ def scan_selection(
     neutral: MaskSource | None = None,
     alpha: float = 0.05,
     times: Any = None,
+    emission: str | None = None,
     genotype_error: float = 0.0,
     seed: int = 1,
     execution: Execution | None = None,
@@ -168,6 +173,8 @@ def scan_selection(
         null: `"lognormal"` (shifted), or the ASMC paper's `"gamma"` or `"normal"`.
         neutral: A BED file of the regions to fit the null on. By default it is fitted, robustly, on all.
         alpha: For each T, a window is significant if p is below `alpha` over the number of windows.
+        emission: On an array, `"pair"` reacts more to hard sweeps than the default `"csfs"`, but also to
+            low diversity, and its p-values are too small.
 
     The other arguments are those of `decode_asmc`, and a shard returns None.
 
@@ -179,6 +186,7 @@ def scan_selection(
     max_times = check_options(max_time, window_cm, null, alpha)
     tiling = Tiling.of(cohort, window_cm, _MOST_SITES.get(data, 1))
     chosen = None if neutral is None else _neutral_windows(cohort, tiling, neutral)
+    cohort = without_silences(cohort, data)
     prior = resolve_prior(cohort, data)
     grid = _grid(prior, times, max_times)
     result = decode_asmc(
@@ -188,6 +196,7 @@ def scan_selection(
         at=tiling.positions,
         output="sums",
         times=grid,
+        emission=emission,
         genotype_error=genotype_error,
         seed=seed,
         execution=execution,
@@ -215,6 +224,6 @@ def scan_selection(
         pd.concat(tables, ignore_index=True)[columns],
         pd.concat([own for own in loci if len(own)] or loci[:1], ignore_index=True),
         pd.DataFrame(nulls or {"max_time": [], "threshold": []}),
-        _enrichment(tiling, density, result),
+        _enrichment(tiling, density, np.all([own["in_null"] for own in tables], axis=0), result),
         count,
     )

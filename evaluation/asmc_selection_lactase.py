@@ -1,0 +1,78 @@
+"""DRC at the lactase gene in 1000 Genomes populations.
+
+Real data, so it runs only if `COALHMM_LCT_VCF`, `COALHMM_LCT_PANEL` (sample and population on each line) and
+`COALHMM_LCT_MAP` name phased phase 3 calls around LCT and a GRCh37 map of chromosome 2. Every population
+has the same prior, Tennessen et al.'s Europeans. The region is too short for p-values.
+"""
+
+import os
+from pathlib import Path
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+import coalhmm
+from evaluation.framework import Claim, Size, panels
+from simulations.sweeps import MUTATION_RATE, europeans
+
+POPULATIONS = ("CEU", "GBR", "FIN", "TSI", "CHB", "YRI")
+REGION, RS4988235 = "2:136400000-136700000", 136_608_646
+_VARIABLES = ("COALHMM_LCT_VCF", "COALHMM_LCT_PANEL", "COALHMM_LCT_MAP")
+
+
+def inputs() -> list[Path]:
+    return [Path(os.environ[name]) for name in _VARIABLES if os.environ.get(name)]
+
+
+def measure(size: Size) -> pd.DataFrame:
+    if len(inputs()) < len(_VARIABLES):
+        return pd.DataFrame({"status": [f"no data: set {', '.join(_VARIABLES)}"]})
+    vcf, panel, genetic_map = inputs()
+    people = pd.read_csv(panel, sep=r"\s+", usecols=[0, 1], names=["sample", "population"])
+    rates = {"genetic_map": genetic_map, "mutation_rate": MUTATION_RATE, "demography": europeans()}
+    tables = []
+    for population in size(("CEU", "YRI"), POPULATIONS):
+        cohort = coalhmm.load(
+            vcf, samples=list(people["sample"][people.population == population]), region=REGION, **rates
+        )
+        scan = coalhmm.scan_selection(
+            cohort, data="sequence", max_time=150, execution=coalhmm.Execution(threads=1)
+        )
+        tables.append(scan.windows[["start", "end", "drc"]].assign(population=population, status="ok"))
+    return pd.concat(tables)
+
+
+def at_the_variant(table: pd.DataFrame) -> pd.Series:
+    return table[(table.start <= RS4988235) & (table.end > RS4988235)].set_index("population").drc
+
+
+def summary(table: pd.DataFrame) -> pd.DataFrame:
+    return (
+        at_the_variant(table).map("{:.2g}".format).rename("DRC 150 at rs4988235").reset_index()
+        if "drc" in table
+        else table
+    )
+
+
+def compare(table: pd.DataFrame) -> list[Claim]:
+    what, published = (
+        "DRC 150, the lower of CEU and GBR over the higher of TSI and YRI",
+        "the top locus in Britain",
+    )
+    if "drc" not in table:
+        return [Claim(what, published, "", None)]
+    drc = at_the_variant(table)
+    ratio = drc.reindex(["CEU", "GBR"]).min() / drc.reindex(["TSI", "YRI"]).max()
+    return [Claim(what, published, f"{ratio:.0f}", bool(ratio >= 5), rule="5 or more")]
+
+
+def draw(table: pd.DataFrame) -> Figure:
+    figure, (ax,) = panels(1, size=(4.2, 3.2))
+    if "drc" not in table:
+        ax.set_axis_off()
+        ax.text(0.5, 0.5, "No 1000 Genomes files were given.", ha="center")
+        return figure
+    drc = at_the_variant(table)
+    ax.bar(drc.index, drc, color="#0173b2")
+    ax.set(yscale="log", ylim=(drc.min() / 3, None), ylabel="DRC 150 in the window of rs4988235")
+    return figure
