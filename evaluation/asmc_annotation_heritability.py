@@ -3,8 +3,9 @@
 SIMULATED: the paper's cohort is restricted. Every common SNP of a European cohort with varying local Ne is
 causal, with a variance in inverse proportion to the true mean TMRCA there. The real `ldsc.py` (on PATH, or
 `COALHMM_LDSC`) takes our .annot.gz files. Left: ASMC_avg alone. Middle and right: beside four annotations
-of background selection. "Planted" regresses the true variances on the same annotations. The paper's pooled
-standard error is matched by one over the root of the summed weights; ours propagates the traits' errors.
+of background selection. "Planted" regresses the true variances on the same annotations. Our pooled error
+propagates those of the traits. The paper's is smaller than its own traits' errors allow (0.01 against at
+least 0.026); `paper_se`, one over the root of the summed weights, is our guess at how it was found.
 """
 
 from pathlib import Path
@@ -40,7 +41,7 @@ def inputs() -> Path | None:
 def prepare(size: Size, folder: Path) -> tuple[pd.DataFrame, np.ndarray, np.ndarray]:
     """Write PLINK and .annot.gz files; return the annotations, the SNPs' true variances, and z-scores."""
     shape = {
-        "chromosomes": size(2, 4, 10),
+        "chromosomes": size(1, 4, 10),
         "length": size(4, 10, 30) * 10**6,
         "haplotypes": size(300, 400, 996),
     }
@@ -63,7 +64,9 @@ def prepare(size: Size, folder: Path) -> tuple[pd.DataFrame, np.ndarray, np.ndar
     for name, table in (("others", others), ("before", others.assign(base=1))):
         table.to_csv(folder / f"{name}.annot.gz", sep="\t", index=False, float_format="%.6g")
     variance = 1 / snps.true_tmrca.to_numpy()
-    z = traits.z_scores(dosages, variance, size(1, 8, 20), np.random.default_rng(1))
+    z = traits.z_scores(dosages, variance, size(200, 8, 20), np.random.default_rng(1))
+    if size.quick:  # one real trait on a toy genome can give a negative heritability
+        z = np.sqrt((z**2).mean(axis=1, keepdims=True))
     return others.iloc[:, 4:].assign(**{OURS: written[OURS]}), variance / variance.mean(), z
 
 

@@ -1,9 +1,12 @@
-"""A selection scan of a simulated cohort (Figure 3).
+"""A selection scan of a simulated cohort (Figure 3, Supplementary Figure 11C and D).
 
 SIMULATED: the paper's UK Biobank data are restricted. Europeans on an array, with hotspots, a local Ne that
 varies threefold, and a sweep to frequency 0.7 in the middle of every second chromosome (triangles). Below
-the Manhattan plot of DRC 150: the enrichment of recent coalescence around the two top loci.
+the Manhattan plot of DRC 150: the enrichment of recent coalescence around the two top loci, and the
+paper's Gamma null, fitted on the chromosomes without a sweep.
 """
+
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,8 +14,9 @@ import xarray
 from matplotlib.figure import Figure
 
 import coalhmm
+from coalhmm.analyses.selection import assess
 from coalhmm.plot.genome import GenomeAxis
-from coalhmm.plot.selection import draw_enrichment, draw_manhattan
+from coalhmm.plot.selection import draw_enrichment, draw_manhattan, draw_qq
 from evaluation.framework import Claim, Size
 from simulations.cohort import PLANTED, simulate_cohort
 
@@ -31,7 +35,7 @@ def measure(size: Size) -> pd.DataFrame:
     }
     cohort = simulate_cohort(1, **shape, planted=True).load("array")
     scan = coalhmm.scan_selection(cohort, data="array", max_time=150, execution=coalhmm.Execution(threads=1))
-    table = scan.windows.assign(planted="", locus=np.nan, top_position=np.nan)
+    table = scan.windows.assign(pairs=scan.pairs, planted="", locus=np.nan, top_position=np.nan)
 
     def overlapping(contig: str, start: float, end: float) -> pd.Series:
         return (table.contig == contig) & (table.end > start) & (table.start < end)
@@ -73,34 +77,50 @@ def summary(table: pd.DataFrame) -> pd.DataFrame:
     return rows.assign(top_position=top, p=rows.p.map("{:.1e}".format))
 
 
+def papers_null(table: pd.DataFrame) -> tuple[np.ndarray, Any]:
+    """Which windows are on chromosomes without a sweep, and the Gamma null fitted on them."""
+    neutral = ~table.contig.isin(table.contig[table.planted.notna()]).to_numpy()
+    drc, stretch = table.drc.to_numpy(), pd.factorize(table.contig)[0]
+    return neutral, assess(drc, stretch, pairs=table.pairs.iloc[0], family="gamma", neutral=neutral)
+
+
 def compare(table: pd.DataFrame) -> list[Claim]:
-    planted, found = table[table.planted.notna()], loci(table)
-    false = int((~found.contig.isin(planted.contig)).sum())
-    hits = f"{planted.locus.notna().sum()} of {len(planted)}"
-    return [
-        Claim(
-            "Planted sweeps inside a significant locus",
-            "12 loci in real data",
-            hits,
-            bool(planted.locus.notna().all()),
-            "Weaker and older sweeps need a sample nearer the paper's.",
-            "all",
-        ),
-        Claim(
-            "Loci on chromosomes without a sweep",
-            "unknown",
-            str(false),
-            false == 0,
-            "A low local Ne also raises DRC.",
-            "none",
-        ),
-    ]
+    (neutral, tested), claims = papers_null(table), []
+    weak = "The sample is small, and sweeps on half of the chromosomes widen a null that is fitted on all."
+    for name, p in (("Default null", table.p), ("Gamma null of neutral regions", tested.p if tested else 1)):
+        significant = pd.Series(p, table.index) < 0.05 / len(table)
+        hits, false = significant[table.planted.notna()], table.contig[significant & neutral].nunique()
+        found = f"{hits.sum()} of {len(hits)}"
+        claims += [
+            Claim(f"{name}: planted sweeps found", "12 real loci", found, bool(hits.all()), weak, "all"),
+            Claim(
+                f"{name}: neutral chromosomes with a locus",
+                "unknown",
+                str(false),
+                false == 0,
+                "The tail of DRC is heavier than this null's.",
+                "none",
+            ),
+        ]
+    return claims
+
+
+def draw_gamma_null(axes: np.ndarray, table: pd.DataFrame) -> None:
+    neutral, tested = papers_null(table)
+    if tested:
+        _, edges, _ = axes[0].hist(table.drc[neutral], 40, color="#8fb8d6", label="neutral windows")
+        expected = -np.diff(tested.null.tail(edges)) * neutral.sum()
+        axes[0].plot((edges[1:] + edges[:-1]) / 2, expected, color="#d55e00", label="Gamma fit")
+        axes[0].set(xlabel="DRC 150", ylabel="Windows")
+        axes[0].locator_params("x", nbins=5)
+        axes[0].legend()
+        draw_qq(axes[1], pd.DataFrame({"p": tested.p, "in_null": tested.used})[neutral])
 
 
 def draw(table: pd.DataFrame) -> Figure:
     table["contig"] = table.contig.astype(str)
-    figure, found = Figure(figsize=(9, 5.4), layout="constrained"), loci(table)
-    above, below = figure.subfigures(2)
+    figure, found = Figure(figsize=(9, 7.8), layout="constrained"), loci(table)
+    above, below, last = figure.subfigures(3)
     ax = above.subplots()
     draw_manhattan(ax, table, found, 0.05 / len(table))
     planted = GenomeAxis(table.contig, (table.start + table.end) / 2).x[table.planted.notna()]
@@ -116,4 +136,5 @@ def draw(table: pd.DataFrame) -> Figure:
     ):
         draw_enrichment(ax, enrichment, locus.contig, locus.start, locus.end, OLDEST)
         ax.set_title(f"Planted: {locus.planted if pd.notna(locus.planted) else 'none'}")
+    draw_gamma_null(last.subplots(1, 2), table)
     return figure

@@ -101,7 +101,8 @@ def plot_scan(scan: "Scan", max_times: Sequence[float] | None = None) -> Figure:
     if len(times) > _MOST_ROWS:
         times = [times[row] for row in np.linspace(0, len(times) - 1, _MOST_ROWS).round().astype(int)]
     figure = Figure(figsize=(10, 2.4 * (len(times) + 1.1)), layout="constrained")
-    above, below = figure.subfigures(2, height_ratios=[len(times), 1.1])
+    parts = figure.add_gridspec(2, height_ratios=[len(times), 1.1])
+    above, below = figure.add_subfigure(parts[0]), figure.add_subfigure(parts[1])
     grid = above.add_gridspec(len(times), 2, width_ratios=[3.5, 1])
     thresholds = dict(zip(scan.nulls["max_time"], scan.nulls["threshold"], strict=True))
     for row, time in enumerate(times):

@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -5,7 +7,11 @@ from click.testing import CliRunner
 
 import coalhmm
 from coalhmm import InputError
+from coalhmm.analyses.annotation.names import NAMES
+from coalhmm.bench import Unavailable
 from coalhmm.cli.main import main
+from simulations import traits
+from simulations.cohort import simulate_cohort
 
 SNPS, BLOCKS = 1000, 20
 TAU = {"height": np.array([2e-4, 1e-4, -1e-4]), "weight": np.array([1e-4, 0, -2e-5])}
@@ -100,3 +106,31 @@ def test_the_command_writes_both_tables_and_a_plot(study, tmp_path, monkeypatch)
         pd.testing.assert_frame_equal(pd.read_csv(file, sep="\t"), table, check_dtype=False, rtol=1e-5)
     assert (tmp_path / "out.png").stat().st_size > 10_000
     assert "--force" in CliRunner().invoke(main, command).output
+
+
+@pytest.mark.verify
+def test_the_real_ldsc_takes_our_files_and_we_read_its_heritability(tmp_path):
+    try:
+        traits.find_ldsc()
+    except Unavailable as absent:
+        pytest.skip(str(absent))
+    cohort = simulate_cohort(1, chromosomes=1, length=4_000_000, haplotypes=200, planted=False)
+    annotation = coalhmm.annotate(cohort.load("sequence"), data="sequence", pairs=200)
+    rows = np.flatnonzero(annotation.table.maf > 0.02)
+    snps, alleles = cohort.sites().iloc[rows], cohort.chromosomes[0].haplotypes.matrix()[rows]
+    dosages = alleles[:, ::2] + alleles[:, 1::2]
+    traits.write_plink(tmp_path / "panel", snps, dosages)
+    bim = pd.read_csv(tmp_path / "panel.bim", sep="\t", header=None)
+    bim.loc[10, 3], bim.loc[20, 3] = bim.loc[9, 3], bim.loc[20, 3] + 1  # a repeated and an unseen position
+    bim.to_csv(tmp_path / "panel.bim", sep="\t", header=False, index=False)
+    annotation.write(tmp_path / "ours", bim=tmp_path / "panel.bim", columns=("base", *NAMES))
+    for annot in (None, "ours"):
+        traits.ld_scores(tmp_path, "panel", annot, annot or "weights")
+    scores = pd.read_csv(tmp_path / "ours.l2.ldscore.gz", sep="\t")
+    z = np.sqrt(1 + 0.05 * (scores.baseL2 - 0.2 * scores.ASMC_avg_qnL2))  # the model, with tau* near -0.2
+    z *= np.random.default_rng(1).normal(1, 0.02, len(z))
+    results = traits.regress(tmp_path, "panel", z.to_numpy(), ["ours"], "weights", "trait")
+    effects = coalhmm.partition_heritability(results, annot=tmp_path / "ours", frq=tmp_path / "panel").effects
+    logged = re.search(r"scale h2: (\S+)", (tmp_path / "trait.log").read_text())[1]
+    assert effects.h2[0] == pytest.approx(float(logged), abs=1e-4)
+    np.testing.assert_allclose(effects.tau_star[:5], [-0.2, 0, 0, 0, 0], atol=0.03)

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -217,7 +217,7 @@ def scan_selection(
         loci.append(merge_loci(tables[-1], peak, threshold, tiling.sites, at_sites).assign(max_time=time))
         _report(time, tested, len(drc), len(loci[-1]))
         if tested:
-            fitted = {"windows": tested.used.sum(), "independent": tested.independent, **asdict(tested.null)}
+            fitted = {"windows": tested.used.sum(), "independent": tested.independent, **vars(tested.null)}
             nulls.append({"max_time": time, "family": null, "threshold": threshold, **fitted})
     columns = ["contig", "start", "end", "drc", "p", "max_time", "sites", "cm", "in_null"]
     return Scan(

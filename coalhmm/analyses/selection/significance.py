@@ -54,7 +54,8 @@ def assess(
     used, independent = candidates, effective_count(drc[candidates])
     null = LogNormal.rough(drc) if neutral is None else FAMILIES[family].fit(drc[used], independent, pairs)
     peak = excursions(drc, np.median(drc[used]), stretch)
-    typical, tried = np.median(drc[used]), set()
+    typical = np.median(drc[used])
+    tried: set[bytes] = set()
 
     def as_a_count() -> Floats:
         return special.gammainc(pairs * drc, pairs * typical)
