@@ -85,7 +85,7 @@ def fit_history(
         memory=execution.max_memory,
     )
     if execution.progress:
-        logger.info("Fitting %s pairs in %s windows.", f"{len(pairs):,}", f"{chunks.windows:,}")
+        logger.info("Fitting all the data: %s windows.", f"{chunks.windows:,}")
     likelihood = Likelihood(chunks, starts, execution.threads)
     return Fitted(starts, fit(likelihood, pilot.fit.at.point, anchor, pilot.fit.roughness))
 

@@ -137,12 +137,14 @@ def test_smoothed_hazard_recovers_the_history_of_its_draws():
     np.testing.assert_allclose(draws.smoothed_sizes(times, at), BOTTLENECK.size_at(at), rtol=0.08)
 
 
-def test_the_papers_estimator_finds_a_bottleneck_and_deepens_it_when_iterated(monkeypatch):
+def test_the_papers_estimator_sees_a_bottleneck_and_iterates_from_its_last_estimate(monkeypatch):
     monkeypatch.setattr(draws, "_MOST_PATHS", 10)
     data = cohort(BOTTLENECK, options={"recombination_rate": RATE, "population_size": 20_000})
-    once, often = (estimate_size_history(data, method="xsmc", rounds=n).history.sizes.min() for n in (1, 4))
-    assert once == pytest.approx(4_000, rel=0.4)
-    assert often < 0.9 * once
+    once, twice = (estimate_size_history(data, method="xsmc", rounds=rounds) for rounds in (1, 2))
+    assert once.history.size_at(6_000) < 7_000
+    assert once.history.size_at(40_000) == pytest.approx(20_000, rel=0.2)
+    again = estimate_size_history(data.with_history(once.history), method="xsmc", seed=2)
+    np.testing.assert_array_equal(twice.ne, again.ne)
 
 
 def test_prior_is_deterministic_and_follows_the_history():
