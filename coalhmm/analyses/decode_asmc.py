@@ -25,8 +25,6 @@ from coalhmm.run.job import run
 if TYPE_CHECKING:
     import xarray
 
-DEFAULT_QUANTILES = (0.025, 0.5, 0.975)
-
 
 def decode_asmc(
     cohort: Cohort,
@@ -80,9 +78,7 @@ def decode_asmc(
     >>> bool(away < between)
     True
     """
-    names = tuple(dict.fromkeys(output.split(",") if isinstance(output, str) else output))
-    levels = DEFAULT_QUANTILES * ("quantiles" in names) if quantiles is None else quantiles
-    request = Request(names, *(tuple(np.unique(values).tolist()) for values in (levels, thresholds)))
+    request = Request.of(output, quantiles, thresholds)
     settings = Settings(
         data=data,
         emission=emission or ("csfs" if data == "array" else "pair"),

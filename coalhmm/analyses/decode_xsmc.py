@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from coalhmm.analyses.decode_asmc import DEFAULT_QUANTILES, choose_grid
+from coalhmm.analyses.decode_asmc import choose_grid
 from coalhmm.analyses.prior import by_prior, resolve_prior
+from coalhmm.asmc.outputs import DEFAULT_QUANTILES
 from coalhmm.data.arrays import Ints
 from coalhmm.data.cohort import Cohort
 from coalhmm.data.history import Prior, SizeHistory

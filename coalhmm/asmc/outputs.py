@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
 from coalhmm.data.decoder import Field
 from coalhmm.errors import InputError
 
+DEFAULT_QUANTILES = (0.025, 0.5, 0.975)
 _TIME = "generations"
 FIELDS = {
     "mean": Field(("pair", "position"), _TIME),
@@ -40,17 +42,27 @@ class Request:
             raise InputError(
                 f"Outputs are any of {', '.join(FIELDS)}; got {', '.join(self.names) or 'none'}."
             )
-        if not all(0 < level < 1 for level in self.quantiles) or self.uses("level") != bool(self.quantiles):
-            raise InputError(
-                f"--output quantiles and --quantiles (between 0 and 1) go together, got {self.quantiles}."
-            )
-        if not all(0 < t < np.inf for t in self.thresholds) or self.uses("threshold") != bool(
-            self.thresholds
-        ):
-            raise InputError(
-                "--output below or below_sums and --thresholds (generations above 0) go together, "
-                f"got {', '.join(self.names)} and {self.thresholds}."
-            )
+        if not all(0 < level < 1 for level in self.quantiles):
+            raise InputError(f"--quantiles must lie between 0 and 1, got {list(self.quantiles)}.")
+        if not all(0 < time < np.inf for time in self.thresholds):
+            raise InputError(f"--thresholds must be generations above 0, got {list(self.thresholds)}.")
+        if self.uses("threshold") and not self.thresholds:
+            raise InputError("P(T < t) needs the times t. Give them in generations with --thresholds.")
+
+    @classmethod
+    def of(
+        cls, output: str | Sequence[str], quantiles: Sequence[float] | None, thresholds: Sequence[float]
+    ) -> Self:
+        """Levels or thresholds that no output would use add the one that does."""
+        names = dict.fromkeys(output.split(",") if isinstance(output, str) else output)
+        levels, times = (
+            tuple(np.unique(() if own is None else own).tolist()) for own in (quantiles, thresholds)
+        )
+        if levels:
+            names["quantiles"] = None
+        if times and "below_sums" not in names:
+            names["below"] = None
+        return cls(tuple(names), levels or DEFAULT_QUANTILES * ("quantiles" in names), times)
 
     @property
     def fields(self) -> dict[str, Field]:

@@ -9,7 +9,7 @@ from coalhmm.data.joined import Joined
 from coalhmm.data.windows import distances, window_of
 from coalhmm.errors import InputError
 
-MOST_STEPS = 200_000_000
+MOST_STEPS = 50_000_000
 
 
 @dataclass(frozen=True)

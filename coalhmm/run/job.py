@@ -81,8 +81,13 @@ def run(
         shards = execution.shard[1] if execution.shard else 1
         result = Store.start(Path(store), key, plan, coordinates, execution.force, shards)
     del coordinates
-    with start_workers(execution) as workers:
-        seconds = _Job(model, cohort, pairs, positions, execution, result, workers).decode_all()
+    try:
+        with start_workers(execution) as workers:
+            seconds = _Job(model, cohort, pairs, positions, execution, result, workers).decode_all()
+    except InputError:
+        if isinstance(result, Store):
+            result.discard_if_empty()
+        raise
     if execution.shard:
         return None
     if isinstance(result, MemoryResult):
@@ -157,7 +162,8 @@ class _Job:
         size = readable_bytes(plan.bytes_of("track", "total", "sum"))
         size = f"up to {size}{' and a table of segments' * bool(plan.names('rows'))}"
         resumed = f", {total - left:,.0f} of them done already" if left < total - 0.5 else ""
-        job = f"Decoding {total:,} pairs{resumed}, reporting at {plan.sizes['position']:,} positions."
+        job = f"Decoding {total:,} pair{'s' * (total != 1)}{resumed}, "
+        job += f"reporting at {plan.sizes['position']:,} positions."
         if plan.unit != "pairs":  # they differ too much in size for a trial
             logger.info("%s", f"Decoding {total:,} {plan.unit}{resumed}.")
             return
@@ -167,7 +173,7 @@ class _Job:
         part = self.todo[0][0]
         trial = self.pairs.take(np.arange(min(self.model.batch, plan.block)))
         if left * plan.parts <= 8 * len(trial[0]):  # a trial would take as long as the job
-            logger.info("%s Expected: a few batches' time; output %s.", job, size)
+            logger.info("%s Too few to time beforehand; output %s.", job, size)
             return
         seconds = self.workers.submit(_seconds_to_decode, self._decoder(part), *trial).result()
         seconds *= left / len(trial[0]) / self.share[part] / self.workers.count()

@@ -11,6 +11,7 @@ import os
 import shutil
 import uuid
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -48,10 +49,6 @@ def _workshop(path: Path) -> Path:
 def check_store(path: str | Path, force: bool) -> None:
     """Refuse a path that holds something, unless that is a result of ours and `force` is set."""
     path = Path(path).resolve()
-    if not path.parent.is_dir():
-        raise InputError(
-            f"{path}: the folder {path.parent} does not exist. Make it, or choose another output."
-        )
     if path.exists() and not _attributes(path):
         raise InputError(
             f"{path} exists and is not a coalhmm result, so it is never replaced, even with --force. "
@@ -139,6 +136,7 @@ class Store:
         """Begin the job with the fingerprint `key`, or join it if it has begun."""
         path = path.resolve()
         check_store(path, force)
+        path.parent.mkdir(parents=True, exist_ok=True)
         folder = _workshop(path) / key
         others = [found.parent for found in _workshop(path).glob("[!.]*/plan.json") if found.parent != folder]
         if others and not force:
@@ -240,11 +238,19 @@ class Store:
         if self.path.exists():
             self.path.rename(self._folder / "replaced")
         arrays.rename(self.path)
+        self._clear()
+        return self.path
+
+    def discard_if_empty(self) -> None:
+        """After refused input, leave nothing that would stand in the corrected command's way."""
+        if not any((self._folder / "pieces").iterdir()):
+            self._clear()
+
+    def _clear(self) -> None:
         for leftover in (self._folder, *self._folder.parent.glob(".draft-*")):
             shutil.rmtree(leftover, ignore_errors=True)
-        if not any(self._folder.parent.iterdir()):
+        with suppress(OSError):  # another job may have begun here
             self._folder.parent.rmdir()
-        return self.path
 
 
 def _check_disk(path: Path, needed: int) -> None:

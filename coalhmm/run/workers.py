@@ -9,6 +9,8 @@ from typing import Any
 from coalhmm.errors import InputError
 from coalhmm.run.execution import Execution
 
+_CONNECT_SECONDS = 15
+
 
 @dataclass(frozen=True)
 class Workers:
@@ -36,12 +38,17 @@ def _threads(count: int) -> Iterator[Workers]:
 def _dask(scheduler: Any) -> Iterator[Workers]:
     try:
         from distributed import Client
+        from distributed.comm import resolve_address
     except ImportError as error:
         raise InputError("A scheduler needs Dask: install coalhmm with its `cluster` extra.") from error
-    try:
-        client = scheduler if isinstance(scheduler, Client) else Client(scheduler, set_as_default=False)
-    except ValueError as error:
-        raise InputError(f"{scheduler!r} is not a scheduler's address, such as tcp://HOST:8786.") from error
+    client = scheduler
+    if not isinstance(scheduler, Client):
+        try:
+            client = Client(resolve_address(scheduler), timeout=_CONNECT_SECONDS, set_as_default=False)
+        except (ValueError, OSError) as error:
+            raise InputError(
+                f"No Dask scheduler answers at {scheduler!r} ({error}). Give its address as tcp://HOST:PORT."
+            ) from error
     try:
         yield Workers(
             lambda *call: client.submit(*call, pure=False),
