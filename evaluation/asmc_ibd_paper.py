@@ -92,7 +92,7 @@ def compare(table: pd.DataFrame) -> list[Claim]:
     for (history, limit), own in table.groupby(["history", "threshold"], sort=False):
         *_, area, gain = PUBLISHED[history][THRESHOLDS.index(limit)]
         where = f"{limit} generations, {history} history"
-        reason = "The history, the map and the array's frequencies are stand-ins for the paper's."
+        reason = "Cause not established; the history, the map and the array are stand-ins for the paper's."
         claims.append(Claim.near(f"auPRC, {where}", area, own["paper_range"], tolerance=0.03, reason=reason))
         reason = "The rival is hap-ibd at tuned settings, not Beagle 4.1 at its defaults."
         claims.append(Claim.near(f"Gain (%), {where}", gain, own["gain"], tolerance=3, reason=reason))

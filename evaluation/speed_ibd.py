@@ -78,6 +78,9 @@ def draw(table: pd.DataFrame) -> Figure:
         table, x="seconds", y="auprc", hue="method", palette=colours(table["method"]), marker="o", ax=ax
     )
     for row in table.dropna(subset="auprc").itertuples():
-        ax.annotate(row.setting, (row.seconds, row.auprc), (4, -8), textcoords="offset points", fontsize=7)
-    ax.set(xlabel="CPU seconds", ylabel="auPRC", xlim=(0, 1.15 * table["seconds"].max()))
+        offset, side = ((-4, 4), "right") if row.method == "ibd" else ((4, -8), "left")
+        ax.annotate(
+            row.setting, (row.seconds, row.auprc), offset, textcoords="offset points", ha=side, size=7
+        )
+    ax.set(xlabel="CPU seconds", ylabel="auPRC", xlim=(-0.5, 1.15 * table["seconds"].max()))
     return figure

@@ -64,10 +64,8 @@ def _histogram(ax: Any, values: pd.Series, scores: pd.Series, label: str, counte
 def _depth(ax: Any, segments: pd.DataFrame) -> None:
     """The sum of the scores over each point: the expected number of pairs that are IBD there."""
     points = np.linspace(segments["start"].min(), segments["end"].max(), _POINTS)
-    opened, closed = (
-        np.bincount(np.searchsorted(points, segments[edge], side), segments["score"], _POINTS + 1)
-        for edge, side in (("start", "left"), ("end", "right"))
-    )
+    edges = points.searchsorted(segments["start"]), points.searchsorted(segments["end"], "right")
+    opened, closed = (np.bincount(edge, segments["score"], _POINTS + 1) for edge in edges)
     ax.fill_between(points, np.cumsum(opened - closed)[:-1], linewidth=0)
     ax.set(ylabel="Pairs in IBD", ylim=(0, None), xmargin=0.01)
 

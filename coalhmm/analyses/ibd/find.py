@@ -10,7 +10,7 @@ import pandas as pd
 
 from coalhmm.analyses.ibd.chain import shortest_callable
 from coalhmm.analyses.ibd.model import IbdModel, contig_morgans
-from coalhmm.analyses.ibd.noise import USUAL_ERROR, USUAL_SWITCHES, estimate_noise
+from coalhmm.analyses.ibd.noise import USUAL_ERROR, USUAL_SWITCHES, with_measured_noise
 from coalhmm.analyses.ibd.settings import IbdSettings
 from coalhmm.analyses.ibd.table import segment_table
 from coalhmm.analyses.prior import resolve_prior
@@ -100,13 +100,9 @@ def find_ibd(
             "more samples, and choose among them with --pairs."
         )
     prior = resolve_prior(cohort, data)
-    if genotype_error is None or switch_rate is None:
-        error, switches = estimate_noise(cohort, prior, settings, listed)
-        settings = replace(
-            settings,
-            genotype_error=error if genotype_error is None else genotype_error,
-            switch_rate=switches if switch_rate is None else switch_rate,
-        )
+    given = {"genotype_error": genotype_error, "switch_rate": switch_rate}
+    if unknown := [name for name, rate in given.items() if rate is None]:
+        settings = with_measured_noise(cohort, prior, settings, listed, unknown)
         logger.info(
             "Allowing for %g miscalls an allele and %g phase switches a cM.",
             settings.genotype_error,

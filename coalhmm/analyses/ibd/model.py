@@ -114,7 +114,6 @@ class IbdModel:
             "method": "ibd",
             **asdict(self.settings),
             "search": "all" if self.shortest is None else "matches",
-            "shortest_match_cm": self.shortest and round(100 * self.shortest, 4),
             "times": self.asmc[0].grid.tolist(),
         }
 

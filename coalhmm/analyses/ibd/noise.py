@@ -1,6 +1,8 @@
 """Measure the rates of miscalled alleles and of phase switches, inside long and certain tracts."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -17,6 +19,7 @@ USUAL_ERROR, USUAL_SWITCHES = 0.001, 0.1
 _MAX_TIME, _SHORTEST_CM = 100.0, 3.0
 _TRIMMED_CM = 0.5  # at each end of a tract, which is uncertain
 _ENOUGH_CM, _MOST_TRACTS, _MOST_GROUPS, _MOST_WORK = 1000.0, 400, 8, 1e8
+_MOST_TRIALS, _SETTLED = 6, 1.3
 _PRIOR_ALLELES, _PRIOR_CM = 2000.0, 10.0  # the usual rates count for this much data
 
 
@@ -40,7 +43,7 @@ def _tally(decoder: IbdDecoder, found: Segments) -> Floats:
                 slice(*layout.observer.first_site[[start, stop]]),
                 [found.first[row], found.second[row]],
             )
-            seen = np.ones(data.num_sites, bool)
+            seen: Any = np.ones(data.num_sites, bool)
             if data.unobserved is not None:
                 seen = ~bits.unpack(data.unobserved[pair], data.num_sites).any(axis=0)
             one, other = bits.unpack(data.alleles[pair], data.num_sites)[:, sites][:, seen[sites]]
@@ -49,9 +52,7 @@ def _tally(decoder: IbdDecoder, found: Segments) -> Floats:
     return total
 
 
-def estimate_noise(
-    cohort: Cohort, prior: Prior, settings: IbdSettings, listed: Pairs | None
-) -> tuple[float, float]:
+def _trial(cohort: Cohort, prior: Prior, settings: IbdSettings, listed: Pairs | None) -> tuple[float, float]:
     """The error rate for each allele and the switch rate for each cM, from a trial on the largest contig.
 
     With few long tracts, they stay near the rates of `settings`.
@@ -80,3 +81,22 @@ def estimate_noise(
     error = (max(total[0], 0) + settings.genotype_error * _PRIOR_ALLELES) / (total[1] + _PRIOR_ALLELES)
     switches = (total[2] + settings.switch_rate * _PRIOR_CM) / (total[3] + _PRIOR_CM)
     return float(f"{min(error, MOST_ERROR):.2g}"), float(f"{min(switches, MOST_SWITCHES):.2g}")
+
+
+def with_measured_noise(
+    cohort: Cohort, prior: Prior, settings: IbdSettings, listed: Pairs | None, unknown: Sequence[str]
+) -> IbdSettings:
+    """Measure the `unknown` rates.
+
+    A trial that expects too little noise sees only the cleanest tracts, so it is repeated while they rise.
+    """
+    for _ in range(_MOST_TRIALS):
+        rates = dict(
+            zip(("genotype_error", "switch_rate"), _trial(cohort, prior, settings, listed), strict=True)
+        )
+        settled = all(rates[name] <= _SETTLED * getattr(settings, name) for name in unknown)
+        changes: dict[str, Any] = {name: rates[name] for name in unknown}
+        settings = replace(settings, **changes)
+        if settled:
+            break
+    return settings

@@ -13,8 +13,9 @@ from coalhmm.data import bits
 from coalhmm.data.arrays import Array, Floats, Ints, Words
 from coalhmm.jit import bare_kernel, helper, kernel
 
-LEAST_EVIDENCE = 3.0  # mismatches that an unrelated pair expects in a window
-_EVIDENCE_SHARE = 0.7
+_LEAST_EVIDENCE = 3.0  # mismatches that an unrelated pair expects in a window
+_EVIDENCE_SHARE = 0.7  # of a usual window's, which a window across a hotspot needs too
+_LONGEST = 0.02  # Morgans; longer matches are rare, so demanding them would only lose tracts
 _NATS_PER_EVIDENCE = 0.7  # below 1, since linkage makes chance matches longer than independence would
 _PATIENCE = 1.5  # extension stops this many miscalled alleles below its best score
 _SEQUENCE_MARKERS_PER_MORGAN = 30_000
@@ -106,6 +107,8 @@ def _link(alleles: Words, windows: Ints, keys: Words, latest: Array, following: 
 def build_index(layout: Layout, partner: Ints, shortest: float, error: float, switch: float) -> Index:
     """An index that finds every exact match of half of `shortest` Morgans, if it holds enough markers.
 
+    In noisy data it looks for shorter ones, so that a tract still holds an unbroken match.
+
     Args:
         error, switch: The chance of a miscalled allele, and of a switch at a heterozygous site.
     """
@@ -120,9 +123,12 @@ def build_index(layout: Layout, partner: Ints, shortest: float, error: float, sw
     morgans, evidence, run = layout.site_morgans[chosen], np.append(0, np.cumsum(diversity)), layout.run[step]
     run_edges = np.append(np.flatnonzero(np.diff(run, prepend=-2)), len(chosen))
     windows = np.empty((len(chosen), 4), np.int64)
-    # A hotspot makes a few markers look long. So a window also needs a share of the usual evidence.
-    usual = evidence[-1] * shortest / 3 / max(layout.mean_distance * len(layout.run), shortest)
-    least = max(LEAST_EVIDENCE, _EVIDENCE_SHARE * usual)
+    length = max(layout.mean_distance * len(layout.run), 1e-12)
+    missing = 1 - data.allele_counts[1][chosen] / data.num_haplotypes
+    breaks = 2 * error * len(chosen) + diversity @ (2 * switch + missing)  # of a tract along all of `length`
+    shortest = min(shortest, _LONGEST, length / float(breaks) if breaks > 1 else np.inf)
+    usual = evidence[-1] * min(shortest / 3 / length, 1)
+    least = max(_LEAST_EVIDENCE, _EVIDENCE_SHARE * usual)
     windows = windows[: _windows(morgans, evidence, run_edges, shortest / 3, least, windows)].copy()
     following = np.empty((len(windows), len(alleles)), np.int32)
     table = np.empty(2 << len(alleles).bit_length(), np.int32)

@@ -36,7 +36,8 @@ def run(
         "execution": Execution(threads=1),
     }
     options |= {"min_score": min_score, "min_cm": min_cm, "profile": profile}
-    find_ibd(cohort, search="matches", **options | {"min_cm": _WARM_UP_CM})  # compiles
+    warm_up: dict[str, Any] = options | {"search": "matches", "min_cm": _WARM_UP_CM}
+    find_ibd(cohort, **warm_up)  # compiles
     with task.timed():
         found = find_ibd(
             cohort, search=search, genotype_error=genotype_error, switch_rate=switch_rate, **options

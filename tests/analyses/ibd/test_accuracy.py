@@ -61,6 +61,11 @@ def test_the_floor_fails_when_a_rate_is_doubled(data, damage):
     assert not passes(found, FLOORS[data, False])
 
 
+def test_heavy_noise_is_measured_too():
+    found = measure(with_noise(dataset(), errors=0.01), search="matches")
+    assert 0.007 < found["genotype_error"] < 0.013
+
+
 def test_the_search_loses_next_to_nothing():
     each = [measure(dataset(noisy=True), search=search)["precision"] for search in ("matches", "all")]
     assert each[0] > 0.99 * each[1]

@@ -181,3 +181,9 @@ def test_the_memory_limit_caps_the_threads(caplog):
     with caplog.at_level("INFO"):
         find(alleles(), execution=coalhmm.Execution(threads=4, max_memory=1e6))
     assert "--max-memory allows 1" in caplog.text
+
+
+def test_a_long_tract_is_found_though_no_long_stretch_of_it_matches():
+    matrix = copy(alleles(), 0, 4, 200, 2800)
+    matrix[250:2750:150, 4] ^= 1
+    assert_rows(find(matrix, search="matches", min_cm=10), [(0, 4, 200, 2800)])
