@@ -18,6 +18,6 @@ def test_a_stored_result_opens_whole(version, tmp_path):
     assert result["first"].values.tolist() == ["tsk_1_1", "tsk_3_1"]
     assert result["sums"].sum("interval").values == pytest.approx(2)
     assert (result["loglik"] < 0).all()
-    coalhmm.export(tmp_path / "old.zarr", tmp_path / "old.tsv")
+    coalhmm.export(result, tmp_path / "old.tsv")
     table = pd.read_csv(tmp_path / "old.tsv", sep="\t")
     assert table.loc[2, ["position", "mean"]].tolist() == pytest.approx([1_500_000, 4671.585], rel=1e-4)
