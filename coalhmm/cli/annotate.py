@@ -31,7 +31,7 @@ from coalhmm.cli.work import plot_options, work_store
 @plot_options
 @cohort_options
 @options.pairs_option
-@click.option("--times", metavar="N|log:N|recent|FILE", help="The time grid.  [default: log:22]")
+@click.option("--times", metavar="N|log:N|recent|FILE", help="The time grid, as for asmc.")
 @click.option("--genotype-error", type=float, default=0.0, metavar="P", help="Chance of a miscalled allele.")
 @options.seed_option
 @options.execution_options
