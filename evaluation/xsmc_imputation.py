@@ -1,6 +1,6 @@
 """Imputation by XSMC and by the Li-Stephens model.
 
-r² between dosages and true alleles at untyped sites, by the panel's minor allele frequency, for 20 held-out
+r² between dosages and true alleles at untyped sites, by the panel's minor allele frequency, for held-out
 individuals. Simulated targets are typed at 225 SNPs/Mb. Both methods share the step from neighbours to
 dosages. Li-Stephens runs with the usual Ne of 10,000, and with the best of five sizes chosen afterwards
 on the very targets scored, which no user could do. For real data, set `COALHMM_REFERENCE_PANEL` to a
@@ -22,7 +22,7 @@ from coalhmm.data.arrays import Array
 from coalhmm.data.cohort import Contig
 from evaluation.framework import Size, means_table
 
-CUT = "2 replicates of 2 Mb, with 10 individuals held out; `--full` has 5 of 3 Mb."
+CUT = "2 replicates of 2 Mb, with 10 individuals held out; `--full` has 5 of 3 Mb, with 20."
 SIZES = (1e4, 2e4, 4e4, 8e4, 1.6e5)
 BINS = ("MAF to 1%", "1% to 5%", "over 5%")
 _VARIABLES = ("COALHMM_REFERENCE_PANEL", "COALHMM_REFERENCE_MAP", "COALHMM_TYPED_SITES")
