@@ -16,6 +16,7 @@ from coalhmm.jit import bare_kernel, helper, kernel
 _LEAST_EVIDENCE = 3.0  # mismatches that an unrelated pair expects in a window
 _EVIDENCE_SHARE = 0.7  # of a usual window's, which a window across a hotspot needs too
 _LONGEST = 0.02  # Morgans; longer matches are rare, so demanding them would only lose tracts
+_MOST_BREAKS = 0.7  # errors, switches and missing calls expected in the shortest match
 _NATS_PER_EVIDENCE = 0.7  # below 1, since linkage makes chance matches longer than independence would
 _PATIENCE = 1.5  # extension stops this many miscalled alleles below its best score
 _SEQUENCE_MARKERS_PER_MORGAN = 30_000
@@ -126,7 +127,7 @@ def build_index(layout: Layout, partner: Ints, shortest: float, error: float, sw
     length = max(layout.mean_distance * len(layout.run), 1e-12)
     missing = 1 - data.allele_counts[1][chosen] / data.num_haplotypes
     breaks = 2 * error * len(chosen) + diversity @ (2 * switch + missing)  # of a tract along all of `length`
-    shortest = min(shortest, _LONGEST, length / float(breaks) if breaks > 1 else np.inf)
+    shortest = min(shortest, _LONGEST, _MOST_BREAKS * length / float(breaks) if breaks > 1 else np.inf)
     usual = evidence[-1] * min(shortest / 3 / length, 1)
     least = max(_LEAST_EVIDENCE, _EVIDENCE_SHARE * usual)
     windows = windows[: _windows(morgans, evidence, run_edges, shortest / 3, least, windows)].copy()
