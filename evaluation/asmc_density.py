@@ -1,10 +1,13 @@
 """Figure 1B, Supplementary Figure 1 and Table 11: accuracy against marker density.
 
 Europeans, 300 haplotypes over 30 Mb, on the paper's 160 intervals. Its r² is kinship r²: each pair's times
-are averaged over the region, then correlated across pairs. Pointwise r², over every pair and position, is
-far lower. Every density is scored at the same 6,750 positions. Horizontal lines are the paper's model for
-sequence data, and the vertical line is the UK Biobank array. The history is stdpopsim's CEU and the map has
-simulated hotspots, where the paper had an SMC++ history and chromosome 2.
+are averaged over the array's own sites, then correlated across pairs. The other measures use the same 6,750
+positions at every density. Pointwise r², over every pair and position, is far lower. Dashed lines are the
+paper's model for sequence data, and the vertical line is the UK Biobank array.
+
+The history is stdpopsim's CEU and the map has simulated hotspots. For the paper's own, in this and the other
+results on these data, set `COALHMM_PAPER_HISTORY` to ASMC's `CEU.demo` and `COALHMM_PAPER_MAP` to a GRCh37
+map of chromosome 2.
 """
 
 from collections.abc import Iterator
@@ -46,8 +49,8 @@ TABLE_11 = {
     1812.6: (0.938, 0.005),
 }
 METRICS = {
-    "own_kinship_r2": "Kinship r² over the array's own sites",
-    "kinship_r2": "Kinship r² over common positions",
+    "own_kinship_r2": "Kinship r², array's own sites",
+    "kinship_r2": "Kinship r², common positions",
     "pointwise_r2": "Pointwise r²",
     "rmse_percent": LABELS["rmse_percent"],
 }
@@ -85,12 +88,19 @@ def summary(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def compare(table: pd.DataFrame) -> list[Claim]:
-    reason = ""
+    dense = "The workload. With the paper's history and map, ours is within 0.01 of the published value."
+    sparse = "Mostly the workload. With the paper's history and map, ours is 0.04 to 0.06 below it."
     found = by_level(table, "density", "mean", "own_kinship_r2")
     (sequence,) = by_level(table[table["data"] == SEQUENCE], "data", "mean", "kinship_r2")
     return [
         *(
-            Claim.near(f"Kinship r² at {density:,g} per Mb", value, own, published_se=error, reason=reason)
+            Claim.near(
+                f"Kinship r² at {density:,g} per Mb",
+                value,
+                own,
+                published_se=error,
+                reason=dense if density > 225 else sparse,
+            )
             for (density, (value, error)), own in zip(TABLE_11.items(), found, strict=True)
         ),
         Claim.near("Kinship r², sequence", 0.946, sequence, published_se=0.017),

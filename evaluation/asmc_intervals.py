@@ -21,7 +21,7 @@ from evaluation.papers.accuracy import (
     workload,
 )
 from evaluation.papers.accuracy import inputs as inputs
-from evaluation.papers.curves import AccuracyTable
+from evaluation.papers.curves import REASONS, AccuracyTable
 from evaluation.papers.rows import row_claim
 
 CUT = WORKLOAD
@@ -52,7 +52,13 @@ def measure(size: Size) -> pd.DataFrame:
 
 def compare(table: pd.DataFrame) -> list[Claim]:
     baseline = "The published baseline cannot be sequence data; see the last two rows."
-    reasons = {("rmse_percent", estimate): baseline for estimate in ESTIMATES}
+    of_array = {
+        "mean": "Ours share their simulations and are flat. The published values scatter by 1.5 "
+        "with no standard errors.",
+        "map": "Both rise with the number of intervals, ours faster. At 100, asmc-asmc's MAP has the "
+        "same RMSE as ours, so this baseline does not fit the published column either.",
+    }
+    reasons = REASONS | {("rmse_percent", estimate): baseline for estimate in ESTIMATES}
     return [
         *TABLE_5.claims(table, reasons, r2_rounding=0.005),
         *(
@@ -60,6 +66,7 @@ def compare(table: pd.DataFrame) -> list[Claim]:
                 f"RMSE above that of the array's posterior mean (%), {label}",
                 TABLE_5.cells["rmse_percent", estimate],
                 by_level(table, "intervals", estimate, "rmse_percent_of_array"),
+                reason=of_array[estimate],
             )
             for estimate, label in ESTIMATES.items()
         ),

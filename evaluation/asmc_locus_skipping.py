@@ -49,6 +49,7 @@ def summary(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def compare(table: pd.DataFrame) -> list[Claim]:
+    reason = "This is the authors' released program. Why it loses more than they report is not established."
     claims = []
     for decoder, own in table[table["n"] == 136].groupby("decoder", sort=False):
         for metric, bound in BOUNDS.items():
@@ -57,7 +58,9 @@ def compare(table: pd.DataFrame) -> list[Claim]:
                 own[f"{metric}_percent"],
             )
             agrees = bool(rise.mean() < bound) if rise.notna().any() else None
-            claims.append(Claim(what, f"below {bound:g}", mean_se(rise), agrees))
+            claims.append(
+                Claim(what, f"below {bound:g}", mean_se(rise), agrees, reason * (decoder == "asmc-asmc"))
+            )
     return claims
 
 

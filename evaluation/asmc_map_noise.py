@@ -63,7 +63,7 @@ def measure(size: Size) -> pd.DataFrame:
 
 
 def compare(table: pd.DataFrame) -> list[Claim]:
-    return TABLE_4.claims(table, {}, r2_rounding=0.005)
+    return TABLE_4.claims(table, r2_rounding=0.005)
 
 
 def draw(table: pd.DataFrame) -> Figure:

@@ -1,7 +1,7 @@
 """Supplementary Table 2: a wrong demographic model.
 
 European arrays, decoded on 160 intervals as if from a constant 10,000 diploids. Changes are relative to
-the true history. The paper does not say which history set the grid of the wrong model, so both are shown.
+the true history. Half and twice that size are added, to show how much the size matters.
 """
 
 import pandas as pd
@@ -39,7 +39,8 @@ def summary(table: pd.DataFrame) -> pd.DataFrame:
 
 def compare(table: pd.DataFrame) -> list[Claim]:
     own = table[table["diploids"] == SIZES[0]]
-    reason = ""
+    reason = "Not established. The paper's history and map do not close the gap: with them, RMSE changes "
+    "by +11% (mean) and -29% (MAP), and kinship r² by -3.7% (mean)."
     return [
         Claim.near(
             f"{METRICS[metric]}, {ESTIMATES[estimate]}",

@@ -14,7 +14,19 @@ from evaluation.papers.accuracy import ESTIMATES, by_level
 from evaluation.papers.rows import Cell, row_claim
 
 LINES: dict[str, Any] = {"errorbar": "se", "err_style": "bars", "marker": "o", "markersize": 4}
-LABELS = {"kinship_r2": "Kinship r²", "rmse_percent": "RMSE above that of sequence (%)"}
+LABELS = {"kinship_r2": "Kinship r²", "rmse_percent": "RMSE above sequence (%)"}
+_WORKLOAD = (
+    "Mostly the workload: the paper's history and map (see Figure 1B) raise ours from {} to {}. On the same "
+    "array, asmc-asmc is within 0.003 of us."
+)
+REASONS = {
+    ("kinship_r2", "mean"): _WORKLOAD.format(0.79, 0.86),
+    ("kinship_r2", "map"): _WORKLOAD.format(0.72, 0.82),
+    ("rmse_percent", "mean"): "Our baseline is more accurate. On the same array, asmc-asmc's RMSE equals "
+    "ours; on sequence it is 13% higher (Supplementary Figure 3's data).",
+    ("rmse_percent", "map"): "On the same array, asmc-asmc's MAP has our RMSE, and on sequence 11% more. "
+    "That accounts for only part of the gap, and the paper's history and map for next to none.",
+}
 PALETTE = colours(ESTIMATES.values())
 
 
@@ -39,7 +51,7 @@ class AccuracyTable:
     cells: Mapping[tuple[str, str], Sequence[Cell]]
 
     def claims(
-        self, table: pd.DataFrame, reasons: Mapping[tuple[str, str], str], r2_rounding: float = 0.0
+        self, table: pd.DataFrame, reasons: Mapping[tuple[str, str], str] = REASONS, r2_rounding: float = 0.0
     ) -> list[Claim]:
         levels = ", ".join(map(str, self.levels))
         return [
@@ -48,7 +60,7 @@ class AccuracyTable:
                 cells,
                 by_level(table, self.column, estimate, metric),
                 rounding=r2_rounding * (metric == "kinship_r2"),
-                reason=reasons.get((metric, estimate), ""),
+                reason=reasons[metric, estimate],
             )
             for (metric, estimate), cells in self.cells.items()
         ]
