@@ -1,4 +1,4 @@
-"""Long neutral genomes on an array, for the null distribution of the selection scan."""
+"""Long neutral genomes, for the null distribution of the selection scan."""
 
 from dataclasses import replace
 from typing import Any
@@ -8,6 +8,7 @@ import numpy as np
 
 from coalhmm import SizeHistory
 from coalhmm.bench import simulate, standard
+from coalhmm.bench.dataset import Data
 from coalhmm.data.cohort import Cohort
 
 _STEPS = np.arange(0, 401, 20)
@@ -19,11 +20,13 @@ POPULATIONS: dict[str, tuple[Any, int]] = {
 }
 
 
-def neutral_genome(population: str, seed: int, contigs: int, haplotypes: int | None = None) -> Cohort:
+def neutral_genome(
+    population: str, seed: int, contigs: int, haplotypes: int | None = None, data: Data = "array"
+) -> Cohort:
     """Contigs of 10 Mb and 16.6 cM, each with hotspots of its own, under the SMC'."""
     demography, usual = POPULATIONS[population]
     scenario = standard(
-        "array",
+        data,
         demography=demography,
         panmictic=isinstance(demography, str),
         haplotypes=haplotypes or usual,

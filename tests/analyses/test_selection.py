@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -61,15 +59,16 @@ def test_a_sweep_is_the_only_locus_and_is_recent(swept):
 
 
 @pytest.mark.parametrize("data", ["array", "sequence"])
-def test_drc_follows_the_true_share_of_recent_pairs(small, data):
-    dataset = (
-        small if data == "sequence" else replace(small, haplotypes=sweeps.on_array(small.haplotypes, [1]))
-    )
-    windows = scan(dataset.cohort, data).windows
+def test_drc_follows_the_true_share_of_recent_pairs_unless_a_rate_is_doubled(small, data):
+    source = small.haplotypes if data == "sequence" else sweeps.on_array(small.haplotypes, [1])
+    windows = scan(coalhmm.load(source, **RATES), data).windows
     truth = (small.true_tmrca(*small.pairs(), small.positions) < 150).mean(axis=0)
     truth = pd.Series(truth).groupby(small.positions // 50_000 * 50_000).mean()[windows.start]
     assert windows.drc.mean() / truth.mean() == pytest.approx(1, abs=0.12)
     assert np.corrcoef(windows.drc, truth)[0, 1] > 0.58
+    rate = "mutation_rate" if data == "sequence" else "recombination_rate"
+    misled = scan(coalhmm.load(source, **RATES | {rate: 2 * RATES[rate]}), data).windows
+    assert misled.drc.mean() / truth.mean() != pytest.approx(1, abs=0.12)
 
 
 @pytest.mark.parametrize("gap", ["no records", "masked", "missing calls", "in memory"])
