@@ -50,8 +50,6 @@ def build_chain(
     table = np.stack([moves.leave, moves.stay, moves.enter], axis=-1)
     if moves.rank_one:
         table[1] = [0, 1, 0]  # the sweep only emits, after `_renew` has moved
-    else:
-        table[..., 1] -= moves.leave + moves.enter
 
     base_rate = emissions.rates.min()
     rates = emissions.rates - base_rate

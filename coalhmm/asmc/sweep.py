@@ -3,13 +3,12 @@
 With the transition matrix written as in `Transitions`, and each interval's prior mass folded into its
 emission, the forward and the backward step are the same sweep over the states:
 
-    new[j] = emission[j] * (sum(rise[i] * old[i] for i <= j) + rest[j] * old[j] + fall[j] * sum(old[j:]))
+    new[j] = emission[j] * (sum(rise[i] * old[i] for i < j) + stay[j] * old[j] + fall[j] * sum(old[j + 1 :]))
 
-Forwards, `rise` is `leave` and `fall` is `enter`; backwards they swap. Both sums take in state j, which
-saves copying registers, so `rest` is `stay - leave - enter`. The first sum runs along with the sweep. The
-second is a total minus a running sum, which would cancel badly in float32 where `fall` dwarfs the `rise`
-of the states that hold the mass. So the states are split into a few *bands* of similar rates, and each
-sweep leaves the next one an exact total from the start of each band.
+Forwards, `rise` is `leave` and `fall` is `enter`; backwards they swap. The first sum runs along with
+the sweep. The second is a total minus a running sum, which would cancel badly in float32 where `fall`
+dwarfs the `rise` of the states that hold the mass. So the states are split into a few *bands* of similar
+rates, and each sweep leaves the next one an exact total from the start of each band.
 """
 
 import math
@@ -37,7 +36,7 @@ class Chain(NamedTuple):
     `exp(symbol * slopes[state] - exposure * rates[state])` in place of the parts that depend on exposure.
     """
 
-    moves: Array  # (rows, states, 3) float32: leave, rest, enter; if `rank_one`, leave, stay, enter
+    moves: Array  # (rows, states, 3) float32: leave, stay, enter
     bands: Array  # int64: the first state of each band, then the number of states
     emissions: Array  # (rows + spare, states, symbols) float32, times the prior
     decays: Array  # (levels, states) float32
@@ -95,10 +94,9 @@ def _sweep(
         above, total = load(totals, band), splat(0)
         for state in range(bands[band], bands[band + 1]):
             old = load(source, state)
-            below += old * move[3 * state + rise]
-            moved = above * move[3 * state + fall] + below
             above -= old
-            moved += old * move[3 * state + 1]
+            moved = (below + old * move[3 * state + 1]) + above * move[3 * state + fall]
+            below += old * move[3 * state + rise]
             if rise == BACKWARD:
                 both = load(joint, state) * moved
                 if weights is None:

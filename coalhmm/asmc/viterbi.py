@@ -33,7 +33,7 @@ def _advance(chain: Chain, batch: Batch, step: int, source: Any, target: Any, ab
         if chain.rank_one:
             moved = maximum(old * (stay + leave * enter), best * enter)
         else:
-            moved = maximum(maximum(below, old * (stay + leave + enter)), load(above, state) * enter)
+            moved = maximum(maximum(below, old * stay), load(above, state) * enter)
         below = maximum(old * leave, below)
         new = moved * simd.look_up(pointer(table, state * width), decay[state], symbol)
         store(target, state, new)
@@ -58,7 +58,6 @@ def _predecessor(chain: Chain, step: int, scores: Any, following: Any, times: Ar
         if chain.rank_one:
             weight = entering * leave + if_less(following, state, 0.0, if_less(state, following, 0.0, stay))
         else:
-            stay += leave + move[3 * state + 2]
             weight = if_less(following, state, entering, if_less(state, following, leave, stay))
         score = load(scores, state) * weight
         found, time = if_less(best, score, state, found), if_less(best, score, times[state], time)
