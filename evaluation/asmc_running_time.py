@@ -3,9 +3,8 @@
 Sequence data of 100 Europeans, on intervals of equal prior mass. Time is processor time on one core for one
 pair, scaled to a genome of 3,235 Mb; memory is the peak of a whole process. "By site" is the paper's model
 and "by window" our default. SMC++ is not run. In its place is a dense-matrix baseline: plain
-forward-backward in NumPy, with a step for each site. It costs intervals², where SMC++ costs intervals³,
-so it is a floor for any method that ignores the matrix's structure. Published points come from the authors'
-machine and 5 Mb, so only their slopes can be compared with ours.
+forward-backward in NumPy, with a step for each site. It costs intervals², where SMC++ costs intervals³.
+Published points come from the authors' machine, so only their slopes can be compared with ours.
 """
 
 import numpy as np

@@ -60,13 +60,14 @@ def compare(table: pd.DataFrame) -> list[Claim]:
                 for _, run in own.groupby("replicate")
             ],
             tolerance=0.1,
+            reason="Below 1, because the fixed cost of a call is still much of the time at 10 Mb.",
         )
         for job, own in longer.groupby("job", sort=False)
     ]
 
 
 def draw(table: pd.DataFrame) -> Figure:
-    figure, (ax,) = panels(1, size=(5.5, 3.4))
+    figure, (ax,) = panels(1, size=(6.4, 3.6))
     sns.lineplot(table, x="mb", y="seconds", hue="job", ax=ax, **LINES)
     ends = table["mb"].agg(["min", "max"])
     ax.plot(ends, ends * (table["seconds"] / table["mb"]).min() / 1.5, ":", color="0.4", label="Slope 1")
