@@ -112,6 +112,6 @@ def draw(table: pd.DataFrame) -> Figure:
         ax.set(yscale="log", xlabel="Time intervals", ylabel=label)
         log_ticks(ax, INTERVALS)
     lengths = table.groupby("method")["mb"].first()
-    axes[1].set_title(f"coalhmm on {lengths[BY_SITE]:g} Mb, the others on {lengths[DENSE]:g}, published on 5")
+    axes[1].set_title(f"coalhmm: {lengths[BY_SITE]:g} Mb; dense and asmc-asmc: {lengths[DENSE]:g}")
     shared_legend(figure, columns=3)
     return figure
