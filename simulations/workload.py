@@ -1,7 +1,7 @@
 """The workload of the speed tables: 300 European haplotypes over 30 Mb.
 
-By default it is the standard scenario, which needs no file. `COALHMM_WORKLOAD_HISTORY` and
-`COALHMM_WORKLOAD_MAP` name a size history and a map of chromosome 2 to use instead, such as the ASMC
+By default it is the standard scenario, which needs no file. `COALHMM_PAPER_HISTORY` and
+`COALHMM_PAPER_MAP` name a size history and a map of chromosome 2 to use instead, such as the ASMC
 paper's own: SMC++'s CEU history and the HapMap map.
 """
 
@@ -12,7 +12,7 @@ from coalhmm.bench import Dataset
 from coalhmm.bench.dataset import Data
 from simulations.european import european
 
-_VARIABLES = {"demography": "COALHMM_WORKLOAD_HISTORY", "genetic_map": "COALHMM_WORKLOAD_MAP"}
+_VARIABLES = {"demography": "COALHMM_PAPER_HISTORY", "genetic_map": "COALHMM_PAPER_MAP"}
 
 
 def files() -> dict[str, Path]:
