@@ -115,6 +115,7 @@ def accuracy_against_time(summary: pd.DataFrame, metric: str | None = None) -> F
             style = {"color": palette[row.method], "label": f" {plain(row.method)}"}
             ax.errorbar(row.mean_time, row.mean, row.se, row.se_time, "o", **style)
         ax.set(title=plain(scenario), xlabel=LABELS["seconds"], ylabel=LABELS.get(metric, metric))
-        _log_x(ax)
+        ax.set(xscale="log", xlim=(both["mean_time"].min() / 3, both["mean_time"].max() * 3))
+        ax.xaxis.set_minor_formatter(NullFormatter())
     shared_legend(figure, columns=2 * min(len(axes), 3))
     return figure
