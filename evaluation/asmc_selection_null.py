@@ -1,8 +1,8 @@
 """Calibration of the selection scan's p-values (Supplementary Figures 11 and 12).
 
-Neutral genomes of 1,000 cM on an array, each scanned with its own null, fitted robustly on all windows.
-The shifted log-normal is our default; the Gamma and the Normal are the paper's. These histories and seeds
-had no part in choosing the default. Neighbouring windows are correlated, so the table gives how many
+Neutral genomes of 1,000 cM on an array, each scanned with its own null, fitted robustly on all windows. The
+shifted log-normal is our default; the Gamma and the Normal are the paper's. These genomes had no part in
+choosing the default for arrays. Neighbouring windows are correlated, so the table gives how many
 independent windows they are worth, and the number of separate runs of windows behind each share. "50 cM"
 cuts the same genomes into pieces that each fit their own null.
 """

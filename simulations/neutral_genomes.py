@@ -12,7 +12,8 @@ from coalhmm.bench.dataset import Data
 from coalhmm.data.cohort import Cohort
 
 _STEPS = np.arange(0, 401, 20)
-# Each is a history and a number of haplotypes. None of them had a part in choosing the default null.
+# Each is a history and a number of haplotypes. Only the growing one's sequence data, with
+# seeds 1 to 3, had a part in choosing a default null.
 POPULATIONS: dict[str, tuple[Any, int]] = {
     "European": ("OutOfAfrica_2T12:EUR", 200),
     "growing": (SizeHistory(_STEPS, np.geomspace(50_000, 2_500, len(_STEPS))), 150),

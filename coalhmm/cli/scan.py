@@ -46,7 +46,7 @@ from coalhmm.cli.work import plot_options, work_store
 @click.option(
     "--emission",
     type=click.Choice(["pair", "csfs"], case_sensitive=False),
-    help="On an array, pair reacts more to hard sweeps, but its p-values are too small.  "
+    help="On an array, pair reacts more to hard sweeps, but also to low diversity.  "
     "[default: csfs for arrays, else pair]",
 )
 @click.option("--genotype-error", type=float, default=0.0, metavar="P", help="Chance of a miscalled allele.")

@@ -19,9 +19,13 @@ def scan(cohort, data="array", max_time=150, **options):
 
 
 @pytest.fixture(scope="module")
-def swept():
+def variants():
     frequency = sweeps.trajectory(sweeps.europeans(), 0.1)
-    variants = sweeps.chromosome([1], haplotypes=100, length=8_000_000, frequency=frequency).haplotypes
+    return sweeps.chromosome([1], haplotypes=100, length=8_000_000, frequency=frequency).haplotypes
+
+
+@pytest.fixture(scope="module")
+def swept(variants):
     rates = {"recombination_rate": sweeps.RECOMBINATION_RATE, "demography": sweeps.europeans()}
     return coalhmm.load(sweeps.on_array(variants, [1]), **rates)
 
@@ -56,6 +60,14 @@ def test_a_sweep_is_the_only_locus_and_is_recent(swept):
     at_top = found.enrichment[found.windows.drc.argmax()]
     assert at_top[(at_top.interval_end > 50) & (at_top.interval_end <= 150)].min() > 10
     assert at_top[at_top.interval_start > 5000].max() < 1.5
+
+
+def test_sequence_finds_the_sweep_too(variants):
+    rates = {"recombination_rate": sweeps.RECOMBINATION_RATE, "mutation_rate": sweeps.MUTATION_RATE}
+    found = scan(coalhmm.load(variants, demography=sweeps.europeans(), **rates), "sequence", pairs=2000)
+    (locus,) = found.loci.itertuples()
+    assert abs(locus.top_position - 4e6) < 400_000
+    assert locus.p < 1e-15
 
 
 @pytest.mark.parametrize("data", ["array", "sequence"])
@@ -137,7 +149,11 @@ def test_lactase_stands_out_in_the_north_of_europe(shared_data):
 
 @pytest.mark.verify
 @pytest.mark.parametrize("population", ["growing", "bottlenecked"])
-def test_p_values_are_calibrated(population):
-    p = np.concatenate([scan(neutral_genome(population, seed, 60)).windows.p for seed in range(1, 5)])
+@pytest.mark.parametrize(
+    ("data", "pairs", "seeds"), [("array", "all", (1, 2, 3, 4)), ("sequence", 3000, (4, 5, 6))]
+)
+def test_p_values_are_calibrated(population, data, pairs, seeds):
+    genomes = (neutral_genome(population, seed, 60, data=data) for seed in seeds)
+    p = np.concatenate([scan(genome, data, pairs=pairs).windows.p for genome in genomes])
     for level in (0.01, 0.001):
         assert 0.5 < np.mean(p < level) / level < 2

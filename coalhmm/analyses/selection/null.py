@@ -2,19 +2,16 @@
 
 from dataclasses import dataclass
 from functools import cache
-from typing import Protocol, Self
+from typing import ClassVar, Protocol, Self
 
 import numpy as np
 from scipy import special
 
 from coalhmm.data.arrays import Floats
 
-# The log-normal is matched to quantiles in this range: the lower tail says nothing about the upper.
-_LEVELS = special.ndtr(np.linspace(special.ndtri(0.4), special.ndtri(0.995), 12))
+_QUANTILES = 12
 _SKEWS = np.arange(0.02, 2, 0.005)
-# The usual skews, over four simulated histories with T from 20 to 500: where the pairs that coalesce vary
-# like a Poisson count, and where they come in large families.
-_SKEW_OF_COUNTS, _SKEW_OF_FAMILIES, _SKEW_SPREAD = 0.1, 0.3, 0.1
+_SKEW_SPREAD, _ROUGH_SKEW = 0.1, 0.3
 _UNCORRELATED = 0.05
 
 
@@ -42,16 +39,15 @@ class Null(Protocol):
 
 
 @cache
-def _whitened_design() -> tuple[Floats, Floats]:
-    """For each skew, the matrix that decorrelates sample quantiles, and the regressors after it."""
-    z = special.ndtri(_LEVELS)
+def _whitened_design(lowest: float, highest: float) -> tuple[Floats, Floats, Floats]:
+    """The levels; and for each skew, the matrix that decorrelates their quantiles, and the regressors."""
+    z = np.linspace(special.ndtri(lowest), special.ndtri(highest), _QUANTILES)
+    levels = special.ndtr(z)
     density = np.exp(-(z**2) / 2) / np.sqrt(2 * np.pi)
-    covariance = (np.minimum.outer(_LEVELS, _LEVELS) - np.outer(_LEVELS, _LEVELS)) / np.outer(
-        density, density
-    )
+    covariance = (np.minimum.outer(levels, levels) - np.outer(levels, levels)) / np.outer(density, density)
     bend = np.outer(_SKEWS, z)
     whiten = np.linalg.inv(np.linalg.cholesky(covariance)) * np.exp(-bend)[:, None, :]
-    return whiten, whiten @ np.stack([np.ones_like(bend), np.expm1(bend) / _SKEWS[:, None]], axis=-1)
+    return levels, whiten, whiten @ np.stack([np.ones_like(bend), np.expm1(bend) / _SKEWS[:, None]], axis=-1)
 
 
 @dataclass(frozen=True)
@@ -62,24 +58,27 @@ class LogNormal:
     scale: float
     skew: float
 
+    # The quantiles that are matched: the lower tail says nothing about the upper.
+    matched: ClassVar = (0.4, 0.995)
+    # In simulations, where coalescing pairs vary like a Poisson count, and where they come in large families.
+    usual_skews: ClassVar = (0.1, 0.3)
+
     @classmethod
     def rough(cls, values: Floats) -> Self:
         """From the lower half alone, which sweeps barely touch."""
         low, median = np.quantile(values, [special.ndtr(-1), 0.5])
-        return cls(
-            median, (median - low) * _SKEW_OF_FAMILIES / -np.expm1(-_SKEW_OF_FAMILIES), _SKEW_OF_FAMILIES
-        )
+        return cls(median, (median - low) * _ROUGH_SKEW / -np.expm1(-_ROUGH_SKEW), _ROUGH_SKEW)
 
     @classmethod
     def fit(cls, values: Floats, independent: float, pairs: int) -> Self:
         """Generalised least squares on quantiles. The fewer the windows, the nearer the skew to the usual."""
-        whiten, design = _whitened_design()
-        observed = (whiten @ np.quantile(values, _LEVELS))[..., None]
+        levels, whiten, design = _whitened_design(*cls.matched)
+        observed = (whiten @ np.quantile(values, levels))[..., None]
         fitted = np.linalg.pinv(design) @ observed
         (median, scale), squares = fitted[..., 0].T, ((observed - design @ fitted) ** 2).sum(axis=(1, 2))
         middle, high = np.quantile(values, [0.5, special.ndtr(1)])
         dispersion = pairs * (high - middle) ** 2 / values.mean()  # about 1 for a Poisson count
-        usual = _SKEW_OF_FAMILIES + (_SKEW_OF_COUNTS - _SKEW_OF_FAMILIES) / (1 + dispersion / 2)
+        usual = np.average(cls.usual_skews, weights=(2, dispersion))
         best = np.argmin(independent * squares / scale**2 + ((_SKEWS - usual) / _SKEW_SPREAD) ** 2)
         return cls(float(median[best]), float(scale[best]), float(_SKEWS[best]))
 
@@ -87,6 +86,13 @@ class LogNormal:
         with np.errstate(divide="ignore"):
             bent = np.log1p(np.maximum(self.skew * (values - self.median) / self.scale, -1))
         return special.ndtr(-bent / self.skew)
+
+
+class LogNormalOfTail(LogNormal):
+    """For the pair emission. It reacts more to rare, large families, of which the bulk shows no sign."""
+
+    matched = (0.8, 0.999)
+    usual_skews = (0.4, 0.4)
 
 
 @dataclass(frozen=True)

@@ -174,7 +174,7 @@ def scan_selection(
         neutral: A BED file of the regions to fit the null on. By default it is fitted, robustly, on all.
         alpha: For each T, a window is significant if p is below `alpha` over the number of windows.
         emission: On an array, `"pair"` reacts more to hard sweeps than the default `"csfs"`, but also to
-            low diversity, and its p-values are too small.
+            low diversity.
 
     The other arguments are those of `decode_asmc`, and a shard returns None.
 
@@ -210,7 +210,9 @@ def scan_selection(
     for time in max_times:
         at_sites = density[:, grid < time].sum(axis=1)
         drc = tiling.means(at_sites[:, None])[:, 0]
-        tested = assess(drc, tiling.stretch, pairs=count, family=null, neutral=chosen)
+        tested = assess(
+            drc, tiling.stretch, pairs=count, family=null, emission=result.attrs["emission"], neutral=chosen
+        )
         p, used = (tested.p, tested.used) if tested else (np.nan, False)
         tables.append(tiling.windows.assign(drc=drc, p=p, max_time=time, in_null=used))
         peak = excursions(drc, np.median(drc[used] if tested else drc), tiling.stretch)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from coalhmm.analyses.selection.null import FAMILIES, LogNormal, Null, effective_count
+from coalhmm.analyses.selection.null import FAMILIES, LogNormal, LogNormalOfTail, Null, effective_count
 from coalhmm.data.arrays import Bools, Floats, Ints
 
 FEWEST_WINDOWS = 100
@@ -41,7 +41,13 @@ def _varies(values: Floats) -> bool:
 
 
 def assess(
-    drc: Floats, stretch: Ints, *, pairs: int, family: str, neutral: Bools | None = None
+    drc: Floats,
+    stretch: Ints,
+    *,
+    pairs: int,
+    family: str,
+    emission: str = "csfs",
+    neutral: Bools | None = None,
 ) -> Tested | None:
     """Fit, leave out the peaks that are significant, and fit again until nothing changes.
 
@@ -51,8 +57,9 @@ def assess(
     candidates = np.ones(len(drc), np.bool_) if neutral is None else neutral
     if candidates.sum() < FEWEST_WINDOWS or not _varies(drc[candidates]):
         return None
+    fit = (LogNormalOfTail if (family, emission) == ("lognormal", "pair") else FAMILIES[family]).fit
     used, independent = candidates, effective_count(drc[candidates])
-    null = LogNormal.rough(drc) if neutral is None else FAMILIES[family].fit(drc[used], independent, pairs)
+    null = LogNormal.rough(drc) if neutral is None else fit(drc[used], independent, pairs)
     peak = excursions(drc, np.median(drc[used]), stretch)
     typical = np.median(drc[used])
     tried: set[bytes] = set()
@@ -70,7 +77,7 @@ def assess(
         tried.add(kept.tobytes())
         used = kept if _varies(drc[kept]) else used
         typical, independent = drc[used].mean(), effective_count(drc[used])
-        null = FAMILIES[family].fit(drc[used], independent, pairs)
+        null = fit(drc[used], independent, pairs)
     sparse = bool(pairs * typical < FEWEST_PAIRS)
     p = np.maximum(null.tail(drc), as_a_count()) if sparse else null.tail(drc)
     return Tested(p.clip(np.finfo(np.float64).tiny, 1), null, used, independent, sparse)
