@@ -5,9 +5,9 @@ are averaged over the array's own sites, then correlated across pairs. The other
 positions at every density. Pointwise r², over every pair and position, is far lower. Dashed lines are the
 paper's model for sequence data, and the vertical line is the UK Biobank array.
 
-The history is stdpopsim's CEU and the map has simulated hotspots. For the paper's own, in this and the other
-results on these data, set `COALHMM_PAPER_HISTORY` to ASMC's `CEU.demo` and `COALHMM_PAPER_MAP` to a GRCh37
-map of chromosome 2.
+By default the history is stdpopsim's CEU and the map has simulated hotspots. For the paper's own, in this and
+the other results on these data, set `COALHMM_PAPER_HISTORY` to ASMC's `CEU.demo` and `COALHMM_PAPER_MAP` to a
+GRCh37 map of chromosome 2.
 """
 
 from collections.abc import Iterator
@@ -88,8 +88,8 @@ def summary(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def compare(table: pd.DataFrame) -> list[Claim]:
-    dense = "The workload. With the paper's history and map, ours is within 0.01 of the published value."
-    sparse = "Mostly the workload. With the paper's history and map, ours is 0.04 to 0.06 below it."
+    dense = "The workload matters: with the paper's history and map, ours is within about 0.01."
+    sparse = "Not established. Even with the paper's history and map, ours is 0.04 to 0.06 lower."
     found = by_level(table, "density", "mean", "own_kinship_r2")
     (sequence,) = by_level(table[table["data"] == SEQUENCE], "data", "mean", "kinship_r2")
     return [

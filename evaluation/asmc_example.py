@@ -1,6 +1,6 @@
 """Figure 1A: one pair's posterior, from sequence and from array data.
 
-The first two haplotypes of the standard European simulation over its first 3 Mb, on 48 widening intervals.
+The first two haplotypes of the European simulation over its first 3 Mb, on 48 widening intervals.
 Both posteriors are narrow where the pair is closely related; the array's spreads out over older times.
 """
 

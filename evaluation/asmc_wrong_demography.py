@@ -39,8 +39,7 @@ def summary(table: pd.DataFrame) -> pd.DataFrame:
 
 def compare(table: pd.DataFrame) -> list[Claim]:
     own = table[table["diploids"] == SIZES[0]]
-    reason = "Not established. The paper's history and map do not close the gap: with them, RMSE changes "
-    "by +11% (mean) and -29% (MAP), and kinship r² by -3.7% (mean)."
+    reason = "Not established. The gap is there with or without the paper's history and map."
     return [
         Claim.near(
             f"{METRICS[metric]}, {ESTIMATES[estimate]}",

@@ -1,4 +1,4 @@
-"""The workload of the speed tables: 300 European haplotypes over 30 Mb.
+"""The workload of the ASMC paper and of the speed tables: 300 European haplotypes over 30 Mb.
 
 By default it is the standard scenario, which needs no file. `COALHMM_PAPER_HISTORY` and
 `COALHMM_PAPER_MAP` name a size history and a map of chromosome 2 to use instead, such as the ASMC
@@ -7,6 +7,7 @@ paper's own: SMC++'s CEU history and the HapMap map.
 
 import os
 from pathlib import Path
+from typing import Any
 
 from coalhmm.bench import Dataset
 from coalhmm.bench.dataset import Data
@@ -23,6 +24,8 @@ def description() -> str:
     return " + ".join(path.name for path in files().values()) or "standard scenario"
 
 
-def workload(data: Data, seed: int, *, quick: bool = False) -> Dataset:
+def workload(data: Data, seed: int, *, quick: bool = False, **changes: Any) -> Dataset:
     given = {name: str(path) for name, path in files().items()}
-    return european(data, seed, quick=quick, **given, **({"contig": "2"} if "genetic_map" in given else {}))
+    return european(
+        data, seed, quick=quick, contig="2" if "genetic_map" in given else None, **given, **changes
+    )

@@ -13,6 +13,7 @@ import pandas as pd
 
 from coalhmm.bench.report import number
 from coalhmm.io.output import replacing
+from coalhmm.io.text import listing
 from evaluation.framework.claims import Claim
 
 SECTIONS = {"": "Comparisons", "speed": "Speed", "asmc": "The ASMC paper", "xsmc": "The XSMC paper"}
@@ -63,6 +64,14 @@ def entry(name: str, module: ModuleType, table: pd.DataFrame, size: str) -> dict
         parts.append("**Size:** a toy run, whose numbers mean nothing.")
     elif size == "default" and hasattr(module, "CUT"):
         parts.append(f"**Size:** {module.CUT}")
+    given = module.inputs() if hasattr(module, "inputs") else ()
+    outside = [
+        own.name
+        for own in (given.values() if isinstance(given, dict) else given or ())
+        if isinstance(own, Path)
+    ]
+    if outside:
+        parts.append(f"**Outside files:** {listing(outside)}.")
     parts.append(f"Data: [{name}.csv]({name}.csv). Code: `evaluation/{name}.py`.")
     verdicts = [bool(claim.agrees) for claim in claims if claim.agrees is not None]
     agreeing = f"{sum(verdicts)} of {len(verdicts)}" if verdicts else ""

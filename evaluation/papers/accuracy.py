@@ -1,6 +1,5 @@
 """The ASMC paper's measures of accuracy, on its standard workload."""
 
-import os
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -11,27 +10,20 @@ import pandas as pd
 import coalhmm
 from coalhmm.bench import Dataset, track_scores
 from evaluation.framework import Size, shared
-from simulations.european import european
+from simulations.workload import files as inputs
+from simulations.workload import workload as paper_workload
 
 ONE_CORE = coalhmm.Execution(threads=1)
 ESTIMATES = {"mean": "Posterior mean", "map": "MAP"}
 WORKLOAD = "1,024 of the 44,850 pairs and 3 replicates; `--full` has 8,192 pairs and 10."
-PAPER_FILES = {"demography": "COALHMM_PAPER_HISTORY", "genetic_map": "COALHMM_PAPER_MAP"}
 
 
 def seeds(size: Size) -> range:
     return size.seeds(1, 3, 10)
 
 
-def inputs() -> dict[str, Path]:
-    """The paper's own history and map of chromosome 2, where the environment names them."""
-    return {name: Path(os.environ[key]) for name, key in PAPER_FILES.items() if os.environ.get(key)}
-
-
 def workload(data: Any, seed: int, size: Size, **changes: Any) -> Dataset:
-    files = inputs()
-    contig = "2" if "genetic_map" in files else None
-    return european(data, seed, quick=size.quick, contig=contig, **files, **changes)
+    return paper_workload(data, seed, quick=size.quick, **changes)
 
 
 def some_pairs(dataset: Dataset, size: Size) -> Any:

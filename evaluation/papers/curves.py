@@ -16,8 +16,8 @@ from evaluation.papers.rows import Cell, row_claim
 LINES: dict[str, Any] = {"errorbar": "se", "err_style": "bars", "marker": "o", "markersize": 4}
 LABELS = {"kinship_r2": "Kinship r²", "rmse_percent": "RMSE above sequence (%)"}
 _WORKLOAD = (
-    "Mostly the workload: the paper's history and map (see Figure 1B) raise ours from {} to {}. On the same "
-    "array, asmc-asmc is within 0.003 of us."
+    "On the same array, asmc-asmc is within 0.003 of us. The workload matters: we get about {} on the "
+    "standard scenario and {} with the paper's history and map. The rest is not explained."
 )
 REASONS = {
     ("kinship_r2", "mean"): _WORKLOAD.format(0.79, 0.86),
