@@ -64,12 +64,9 @@ def entry(name: str, module: ModuleType, table: pd.DataFrame, size: str) -> dict
         parts.append("**Size:** a toy run, whose numbers mean nothing.")
     elif size == "default" and hasattr(module, "CUT"):
         parts.append(f"**Size:** {module.CUT}")
-    given = module.inputs() if hasattr(module, "inputs") else ()
-    outside = [
-        own.name
-        for own in (given.values() if isinstance(given, dict) else given or ())
-        if isinstance(own, Path)
-    ]
+    given = module.inputs() if hasattr(module, "inputs") else None
+    values = given.values() if isinstance(given, dict) else given if isinstance(given, list) else ()
+    outside = [own.name for own in values if isinstance(own, Path)]
     if outside:
         parts.append(f"**Outside files:** {listing(outside)}.")
     parts.append(f"Data: [{name}.csv]({name}.csv). Code: `evaluation/{name}.py`.")
