@@ -34,11 +34,12 @@ def wait_for(condition):
 
 # The command, with decoding that stalls after four blocks, so that a signal surely finds it at work.
 STALLING = """
-import itertools, time
+import itertools, signal, time
 from coalhmm.cli.main import main
 from coalhmm.run import job
 calls, decode = itertools.count(), job._decode
 job._CHECKPOINT_SECONDS = 0
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits "ignore"
 job._decode = lambda *args: decode(*args) if next(calls) < 4 else time.sleep(1000)
 main()
 """
