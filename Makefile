@@ -5,6 +5,8 @@ BIN := $(VENV)/bin
 READY := $(VENV)/.installed-$(EXTRAS)
 SELECT := $(if $(ONLY),--only '$(ONLY)') $(if $(FULL),--full)
 
+export OPENBLAS_NUM_THREADS ?= 1
+
 .PHONY: benchmark test verify figures figures-quick timings peers fresh-kernels
 
 benchmark: $(READY)

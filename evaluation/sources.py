@@ -4,7 +4,8 @@ import ast
 from functools import cache
 from pathlib import Path
 
-from coalhmm.bench.cache import code_of, fingerprint
+from coalhmm.bench.cache import code_of
+from coalhmm.run.fingerprint import fingerprint
 
 ROOT = Path(__file__).resolve().parents[1]
 _PRESENTATION = ("draw", "summary", "compare")

@@ -1,51 +1,18 @@
 """Results kept on disk under a digest of everything that decides them."""
 
 import ast
-import dataclasses
 import fcntl
-import hashlib
 import os
 import pickle
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
-import numpy as np
+from coalhmm.run.fingerprint import fingerprint
 
 Value = TypeVar("Value")
 PACKAGE = Path(__file__).resolve().parents[1]
-
-
-def fingerprint(*values: Any) -> str:
-    """A digest of nested values that is the same in every process. A `Path` stands for its bytes."""
-    digest = hashlib.sha256()
-
-    def feed(value: Any) -> None:
-        if isinstance(value, np.ndarray) and value.dtype != object:
-            digest.update(f"array {value.dtype} {value.shape}".encode())
-            digest.update(np.ascontiguousarray(value).tobytes())
-        elif isinstance(value, Path):
-            digest.update(hashlib.sha256(value.read_bytes()).digest())
-        elif isinstance(value, np.generic):
-            feed(value.item())
-        elif value is None or isinstance(value, str | bytes | int | float):
-            digest.update(f"{value!r};".encode())
-        elif hasattr(value, "asdict"):  # msprime and demes
-            feed([type(value).__name__, value.asdict()])
-        elif dataclasses.is_dataclass(value):
-            feed([type(value).__name__, *(getattr(value, f.name) for f in dataclasses.fields(value))])
-        elif isinstance(value, Mapping):
-            feed(sorted(value.items(), key=lambda item: str(item[0])))
-        elif isinstance(value, list | tuple | range | np.ndarray):
-            digest.update(f"list {len(value)}".encode())
-            for item in value:
-                feed(item)
-        else:
-            raise TypeError(f"Cannot tell whether a {type(value).__name__} has changed, so cannot cache it.")
-
-    feed(values)
-    return digest.hexdigest()[:24]
 
 
 def code_of(source: str, without: Collection[str] = ()) -> str:

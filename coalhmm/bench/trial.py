@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from coalhmm.bench.cache import cache_folder, cached, fingerprint, package_digest, source_digest
+from coalhmm.bench.cache import cache_folder, cached, package_digest, source_digest
 from coalhmm.bench.dataset import Dataset
 from coalhmm.bench.method import Method, Task, Unavailable
 from coalhmm.bench.methods import known_methods
@@ -15,6 +15,7 @@ from coalhmm.bench.scoring import DEFAULT_METRICS, Scores, outputs_for, score
 from coalhmm.bench.worker import TRACKS, Outcome, call, call_isolated
 from coalhmm.data.arrays import Ints
 from coalhmm.errors import InputError
+from coalhmm.run.fingerprint import fingerprint
 
 MethodLike = str | Method | Callable[..., Any]
 PairsLike = int | str | tuple[Ints, Ints]

@@ -59,6 +59,8 @@ class _Notes(logging.Handler):
 @click.version_option(__version__)
 def main() -> None:
     """Pairwise coalescence times along the genome, and the analyses built on them."""
+    # Our matrices are small: BLAS threads would only slow them down, and would ignore --threads.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     logger = logging.getLogger("coalhmm")
     logger.handlers = [_Notes()]
     logger.setLevel(logging.INFO)

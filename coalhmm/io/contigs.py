@@ -48,6 +48,8 @@ class Region(NamedTuple):
     @classmethod
     def parse(cls, text: str) -> Self:
         """From `chr2`, `chr2:1,000-2,000` (both ends included) or `chr2:1000-`."""
+        if not isinstance(text, str):
+            raise InputError(f"A region is text, such as 'chr2:1000-2000', got {text!r}.")
         contig, colon, span = text.strip().rpartition(":")
         if not colon:
             return cls(span)

@@ -12,9 +12,10 @@ from typing import Any
 import pandas as pd
 
 from coalhmm.bench import Unavailable, known_methods
-from coalhmm.bench.cache import PACKAGE, fingerprint, package_digest, source_digest
+from coalhmm.bench.cache import PACKAGE, package_digest, source_digest
 from coalhmm.io.output import replacing
 from coalhmm.plot.style import save, theme
+from coalhmm.run.fingerprint import fingerprint
 from evaluation.framework import gallery
 from evaluation.framework.measuring import Size
 from evaluation.sources import measuring_digest, with_imports
