@@ -110,5 +110,5 @@ def _dask_client(scheduler: Any, stack: ExitStack) -> Any:
     try:
         from distributed import Client
     except ImportError:
-        raise InputError("A scheduler needs Dask: pip install 'coalhmm[cluster]'.") from None
+        raise InputError("A scheduler needs Dask: install coalhmm with its cluster extra.") from None
     return stack.enter_context(Client(scheduler)) if isinstance(scheduler, str) else scheduler

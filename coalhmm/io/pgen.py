@@ -21,7 +21,7 @@ def read(path: Path, request: Request) -> Reading:
     try:
         import pgenlib
     except ImportError:
-        raise InputError(f"Reading {path} needs pgenlib: pip install 'coalhmm[pgen]'.") from None
+        raise InputError(f"Reading {path} needs pgenlib: install coalhmm with its pgen extra.") from None
     pvar = path.with_suffix(".pvar")
     if not pvar.exists():
         raise InputError(f"{path} needs {pvar} beside it. Unpack a .pvar.zst with plink2 --zst-decompress.")

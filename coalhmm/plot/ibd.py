@@ -19,7 +19,8 @@ def plot_ibd(segments: pd.DataFrame) -> Figure:
     figure = Figure(figsize=(9, 7.5), layout="constrained")
     limit = segments.attrs.get("max_time")
     younger = f" younger than {limit:g} generations" if limit else ""
-    figure.suptitle(f"{len(segments):,} IBD segments{younger}")
+    likely = f"; {(segments['score'] >= _LIKELY).sum():,} score {_LIKELY} or more" if len(segments) else ""
+    figure.suptitle(f"{len(segments):,} segments that may be{younger or ' IBD'}{likely}")
     if segments.empty:
         figure.set_size_inches(5, 1)
         return figure
@@ -56,7 +57,7 @@ def _histogram(ax: Any, values: pd.Series, scores: pd.Series, label: str, counte
     ax.stairs(every, edges, fill=True, color="0.8", label=f"under {_LIKELY}")
     ax.stairs(likely, edges, fill=True, color="C0", label=f"{_LIKELY} or more")
     ax.set(xscale="log", xlabel=label, ylabel=counted)
-    ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+    ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if edges[-1] < 200 * edges[0] else (1,)))
     ax.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
     ax.xaxis.set_minor_formatter(NullFormatter())
 

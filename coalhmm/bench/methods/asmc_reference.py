@@ -23,7 +23,7 @@ def version() -> list[str]:
     try:
         return [metadata.version(name) for name in ("asmc-asmc", "asmc-preparedecoding")]
     except metadata.PackageNotFoundError:
-        raise Unavailable("not installed: pip install 'coalhmm[peers]'") from None
+        raise Unavailable("not installed: install coalhmm with its peers extra") from None
 
 
 def usual_grid(history: SizeHistory) -> Floats:

@@ -19,7 +19,7 @@ def _call(name: str, panel: Array, query: Array, **options: Any) -> Any:
     try:
         import lshmm
     except ImportError:
-        raise Unavailable("not installed: pip install 'coalhmm[peers]' brings lshmm") from None
+        raise Unavailable("not installed: install coalhmm with its peers extra, for lshmm") from None
     with warnings.catch_warnings(action="ignore"):  # it warns of the mutation probability, whatever is given
         return getattr(lshmm, name)(np.ascontiguousarray(panel), query[None].copy(), 1, **options)
 
