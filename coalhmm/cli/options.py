@@ -70,7 +70,7 @@ execution_options = bundle(
     "execution",
     _execution,
     click.Option(["--threads"], type=int, help="Threads to decode on.  [default: every core]"),
-    click.Option(["--max-memory"], type=_bytes, metavar="SIZE", help="Memory for blocks.  [default: 400M]"),
+    click.Option(["--max-memory"], type=_bytes, metavar="SIZE", help="Memory for blocks.  [default: 250M]"),
     click.Option(["--shard"], type=_shard, metavar="I/N", help="Run only part I (from 1) of N."),
     click.Option(["--scheduler"], metavar="ADDRESS", help="Run on this Dask scheduler."),
     click.Option(["--force"], is_flag=True, help="Replace an existing result."),

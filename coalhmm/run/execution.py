@@ -26,7 +26,7 @@ class Execution:
     """
 
     threads: int = field(default_factory=_usable_cores)
-    max_memory: float = 400e6
+    max_memory: float = 250e6
     shard: tuple[int, int] | None = None
     scheduler: Any = None
     force: bool = False
