@@ -22,7 +22,7 @@ _OWN_HELP = {
     "population_size": "The same, as a constant diploid size.",
     "time_units": "Of a --compare CSV or --demography file that does not say.",
     "threads": "Threads to fit on.  [default: every core]",
-    "max_memory": "Memory for keeping windows between passes.  [default: 400M]",
+    "max_memory": "Memory for keeping windows between passes.  [default: 250M]",
 }
 _REFUSED = ("shard", "scheduler", "populations")
 
