@@ -7,7 +7,7 @@ to the lineages with Polya urns. Both passes through time use uniformisation.
 
 import functools
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -175,9 +175,9 @@ def _mix_rows(matrix: Floats, merge_rate: Floats, weights: Floats) -> None:
 def _deal_descendants(below: Floats, above: list[Floats], merger_weight: Floats, n: int) -> Floats:
     log_factorial = log_factorials(2 * n + 4)
 
-    def urn(drawn: Array, draws: Array | int, own: Array | int, rest: Array | int) -> Floats:
+    def urn(drawn: Array, draws: Any, own: Any, rest: Any) -> Floats:
         """Beta-binomial: P(`own` balls gain `drawn` of `draws` new ones, against `rest` balls)."""
-        x: Array = np.clip(drawn, 0, draws)
+        x = np.clip(drawn, 0, draws)
         f: Array = log_factorial
         log = f[draws] + f[own + rest - 1] - f[own - 1] - f[rest - 1] - f[draws + own + rest - 1]
         log = log + f[x + own - 1] + f[draws - x + rest - 1] - f[x] - f[draws - x]
