@@ -18,7 +18,7 @@ from coalhmm.io.masks import Masks
 from coalhmm.io.request import Reading
 
 SHORTEST_GAP = 10_000
-_MANY_SAMPLES = 5
+_MANY_SAMPLES, _MANY_CONTIGS = 5, 20
 _FOR_MANY, _FOR_FEW, _FOR_A_PAIR = 150, 250, 500  # spacings that make a gap, by the haplotypes compared
 _REGION_EDGE = 20  # spacings from the last record to the edge of a region
 
@@ -50,6 +50,23 @@ def _reach(wanted: Mask, data: Haplotypes, furthest: float) -> tuple[float, floa
     return first if 0 < before <= furthest else data.start, last if 0 < after <= furthest else data.end
 
 
+def _usual_flank(contigs: Sequence[Haplotypes], furthest: float) -> float:
+    """The mean number of bases before a contig's first record, if they matter: on many short scaffolds.
+
+    Leaving out both flanks, which hold no variant, would make every time too old.
+    """
+    flanks = np.array([data.start - data.origin for data in contigs])
+    near = flanks[flanks <= furthest]
+    spanned = sum(data.end - data.start for data in contigs)
+    return float(near.mean()) if len(near) >= _MANY_CONTIGS and near.sum() > 0.005 * spanned else 0.0
+
+
+def _stretched(data: Haplotypes, start: float, end: float) -> Haplotypes:
+    starts, ends = data.called.starts.copy(), data.called.ends.copy()
+    starts[0], ends[-1] = start, end
+    return replace(data, start=float(start), end=float(end), called=Mask(starts, ends))
+
+
 def find_gaps(
     reading: Reading, masks: Masks, *, search: bool
 ) -> tuple[list[Haplotypes], list[tuple[str, Mask]]]:
@@ -64,14 +81,14 @@ def find_gaps(
     furthest = longest if masks.keep else _REGION_EDGE * spacing
     if search and not np.isfinite(spacing):
         furthest = SHORTEST_GAP
+    flank = _usual_flank(reading.contigs, _REGION_EDGE * spacing) if np.isfinite(spacing) else 0.0
     contigs, found = [], []
     for data, runs in zip(reading.contigs, reading.records, strict=True):
         wanted = masks.wanted(data, reading.named)
         if wanted is not None:
-            start, end = _reach(wanted, data, furthest)
-            starts, ends = data.called.starts.copy(), data.called.ends.copy()
-            starts[0], ends[-1] = start, end
-            data = replace(data, start=float(start), end=float(end), called=Mask(starts, ends))
+            data = _stretched(data, *_reach(wanted, data, furthest))
+        elif flank and data.start - data.origin <= _REGION_EDGE * spacing:
+            data = _stretched(data, data.origin, data.end + round(flank))
         if not trusted and data.end - data.start > longest:
             left, right = np.maximum.accumulate(runs[:-1, 1]), runs[1:, 0]
             silent = right - left

@@ -81,3 +81,16 @@ def test_gaps_follow_the_whole_files_records_not_the_chosen_samples(tmp_path):
         ]
     assert len(only(load(vcf, keep_mask=Mask.of(1, 2e6))).called.starts) == 2
     assert len(only(load(vcf, find_gaps=False)).called.starts) == 1
+
+
+def test_short_scaffolds_keep_their_flanks(tmp_path):
+    positions, matrix = simulated(5, 1_000_000)
+    records = [
+        line
+        for start in range(0, 1_000_000, 4000)
+        for own in [(positions > start) & (positions <= start + 4000)]
+        for line in records_of(positions[own] - start, matrix[own], contig=f"s{start}")
+    ]
+    contigs = load(write_vcf(tmp_path / "a.vcf", records)).contigs
+    called = sum(contig.haplotypes.called.length for contig in contigs)
+    assert called == pytest.approx(4000 * len(contigs), rel=0.05)  # first to last record is a third short
