@@ -13,6 +13,7 @@ from coalhmm.data.decoder import Field, Model
 from coalhmm.run.execution import Execution
 
 _SITES_PER_PART = 200_000  # short contigs are decoded together, up to about this many sites
+_CONTIGS_PER_PART = 1000  # each may bring tables of its own
 _BATCH_SITES_PER_TASK = 1_000_000  # batches times sites: under a second of work
 _TRACK_BYTES_PER_TASK = 32e6
 
@@ -86,7 +87,9 @@ def make_plan(
     contig_edges, loads = [0], [0]
     for index, (contig, at) in enumerate(zip(cohort.contigs, positions, strict=True)):
         load = max(1, contig.haplotypes.num_sites, len(at))
-        if loads[-1] and loads[-1] + load > _SITES_PER_PART:
+        if loads[-1] and (
+            loads[-1] + load > _SITES_PER_PART or index - contig_edges[-1] == _CONTIGS_PER_PART
+        ):
             contig_edges.append(index)
             loads.append(0)
         loads[-1] += load

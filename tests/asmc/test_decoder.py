@@ -4,12 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import xarray
 from scipy.stats import poisson
 
+from coalhmm.analyses.decode_asmc import decode_asmc
 from coalhmm.asmc.chain import SHORTEST_DISTANCE
 from coalhmm.asmc.emissions import site_rows
 from coalhmm.asmc.model import AsmcModel
-from coalhmm.asmc.outputs import Request
+from coalhmm.asmc.outputs import FIELDS, Request
 from coalhmm.asmc.settings import Settings
 from coalhmm.asmc.transitions import MODELS
 from coalhmm.data import windows
@@ -17,6 +19,7 @@ from coalhmm.data.cohort import Cohort, Contig
 from coalhmm.data.haplotypes import Haplotypes
 from coalhmm.data.mask import Mask
 from coalhmm.data.rates import RateMap
+from coalhmm.run import plan
 from tests.asmc import plain
 from tests.asmc.plain import BOTTLENECK
 
@@ -211,3 +214,16 @@ def test_the_posterior_returns_to_the_prior_in_a_gap(emission):
     model = build([contig], Request(("mean",)), data="sequence", emission=emission)
     found = model.prepare([contig], [np.array([2.5e6])]).decode(FIRST[2:], SECOND[2:])
     np.testing.assert_allclose(found["mean"], BOTTLENECK.mean_time, rtol=0.03)
+
+
+def test_a_job_in_several_parts_fills_the_same_tracks(monkeypatch, tmp_path):
+    contigs = tuple(
+        random_contig(seed, 400_000, 90 + seed, missing=0.02, name=f"c{seed}") for seed in range(5)
+    )
+    cohort = Cohort(contigs).with_history(BOTTLENECK)
+    options = {"data": "array", "output": tuple(FIELDS), "thresholds": [300, 900]}
+    whole = decode_asmc(cohort, **options)
+    monkeypatch.setattr(plan, "_SITES_PER_PART", 300)
+    for store in (None, tmp_path / "out.zarr"):
+        parts = decode_asmc(cohort, **options, store=store).load()
+        xarray.testing.assert_allclose(parts, whole, rtol=2e-4, atol=1e-6)

@@ -122,3 +122,11 @@ def test_a_job_states_its_size(caplog):
         run_toy(progress=True)
     assert "Decoding 91 pairs, reporting at 82 positions. Expected: about" in caplog.text
     assert "31.2 kB" in caplog.text
+
+
+def test_tiny_contigs_are_prepared_a_few_at_a_time(monkeypatch):
+    monkeypatch.setattr(plan, "_CONTIGS_PER_PART", 3)
+    model, prepared = ToyModel(), []
+    model.prepare = lambda contigs, at: prepared.append(len(contigs)) or ToyModel().prepare(contigs, at)
+    run_toy(model, cohort=toy_cohort(sites=[1] * 7))
+    assert sorted(prepared) == [1, 3, 3]
