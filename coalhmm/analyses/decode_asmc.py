@@ -16,7 +16,7 @@ from coalhmm.data.cohort import Cohort
 from coalhmm.data.decoder import Model
 from coalhmm.data.history import Prior
 from coalhmm.errors import InputError
-from coalhmm.io.checks import require_sequence
+from coalhmm.io.checks import require_suitable
 from coalhmm.io.selection import choose_pairs, choose_positions
 from coalhmm.io.times import read_times
 from coalhmm.run.execution import Execution
@@ -101,10 +101,7 @@ def decode_asmc(
 
 def asmc_model(cohort: Cohort, settings: Settings, request: Request, times: Any = None) -> Model:
     """Check that the cohort suits these settings, and resolve the prior, the grid and the emissions."""
-    for contig in cohort.contigs:
-        _ = contig.genetic_map, settings.data == "sequence" and contig.mutation_map  # each raises if absent
-    if settings.data == "sequence":
-        require_sequence(cohort)
+    require_suitable(cohort, settings.data)
     prior = resolve_prior(cohort, settings.data)
     starts = choose_grid(prior, times, request.thresholds, settings.data)
     return by_prior(prior, lambda history: AsmcModel.build(cohort, history, starts, settings, request))

@@ -173,7 +173,7 @@ def decode_xsmc(
         require_positive("With a penalty, the recombination rate", recombination)
     size = 1 if members is None else len(members)
     histories, mean_time, bases = resolve_scale(cohort, prior, window, size)
-    longest = max(np.ptp(c.genetic_map.at([c.haplotypes.start, c.haplotypes.end])) for c in cohort.contigs)
+    longest = max(contig.morgans for contig in cohort.contigs)
     if (rows := paths * (1 + 2 * longest * mean_time / size)) > MOST_SEGMENTS:
         raise InputError(
             f"{paths:,} paths would have about {rows:.2g} segments for each pair on the longest contig; the "

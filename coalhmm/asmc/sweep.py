@@ -22,7 +22,7 @@ from coalhmm.jit import helper
 from coalhmm.simd import load, pointer, splat, store
 
 FORWARD, BACKWARD = 0, 2  # the column of `moves` that holds `rise`
-UNLINKED, STILL = 0, 1  # fixed rows of `moves`
+STILL = 1  # the row of `moves` for no distance; row 0 is for unlinked sites
 NEUTRAL = 0  # the row of `emissions` and of `decays` that says nothing
 ALL_SEEN = 65535
 _RANGE = 2.0**28  # vectors are rescaled only when a lane's total leaves [1 / _RANGE, _RANGE]

@@ -18,6 +18,8 @@ from coalhmm.data.arrays import Array, Ints
 from coalhmm.data.cohort import Cohort, Contig
 from coalhmm.data.history import Prior, SizeHistory
 
+LEVELS = {"lower": 0.025, "median": 0.5, "upper": 0.975}  # of the outputs that are quantiles
+
 
 class Unavailable(Exception):
     """The method is not installed, or does not apply to this task. The message says which."""
@@ -145,6 +147,14 @@ class Method:
     run: Callable[..., Any]
     data: tuple[Data, ...] = ("array", "sequence")
     version: Callable[[], Any] | None = None
+
+
+def find_python(variable: str, packages: str) -> Path:
+    """The Python, named by an environment variable, of a peer that needs an environment of its own."""
+    python = Path(os.environ.get(variable, ""))
+    if not python.is_file():
+        raise Unavailable(f"not installed: set {variable} to a Python that has {packages}")
+    return python.absolute()
 
 
 def find_program(name: str, variable: str) -> Path:

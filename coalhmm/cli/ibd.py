@@ -9,10 +9,8 @@ import click
 
 from coalhmm.cli import options
 from coalhmm.cli.inputs import cohort_options
-from coalhmm.cli.work import work_store
+from coalhmm.cli.work import plot_options, work_store
 from coalhmm.errors import InputError
-
-_PICTURES = (".png", ".pdf", ".svg")
 
 
 @click.command("ibd")
@@ -37,10 +35,7 @@ _PICTURES = (".png", ".pdf", ".svg")
     help="The table's columns.",
 )
 @click.option("--profile", is_flag=True, help="Cut segments into rows of nearly even probability.")
-@click.option(
-    "--plot", type=click.Path(path_type=Path), metavar="FILE", help="PNG, PDF or SVG.  [default: OUT as .png]"
-)
-@click.option("--no-plot", is_flag=True, help="Write only the table.")
+@plot_options
 @cohort_options
 @options.pairs_option
 @click.option(
@@ -63,8 +58,7 @@ _PICTURES = (".png", ".pdf", ".svg")
 def command(
     out: Path,
     form: str,
-    plot: Path | None,
-    no_plot: bool,
+    choose_plot: Callable[[Path], Path | None],
     min_score: float | None,
     load_cohort: Callable[[], Any],
     execution: Any,
@@ -78,7 +72,7 @@ def command(
         raise InputError("--profile needs scores, which --format hap-ibd lacks. Leave one of them out.")
     if min_score is not None or form == "hap-ibd":
         given["min_score"] = 0.5 if min_score is None else min_score
-    plot = _plot_path(out, plot, no_plot)
+    plot = choose_plot(out.parent / f"{Path(out.name.removesuffix('.gz')).stem}.png")
     with work_store(out, [out, plot] if plot else [out], execution) as store, ExitStack() as files:
         segments = find_ibd(load_cohort(), **given, execution=execution, store=store)
         if segments is None:
@@ -92,17 +86,3 @@ def command(
         if execution.progress and len(segments):
             likely = (segments["score"] >= 0.5).sum()
             click.echo(f"Found {len(segments):,} segments; {likely:,} score 0.5 or more.", err=True)
-
-
-def _plot_path(out: Path, plot: Path | None, no_plot: bool) -> Path | None:
-    if no_plot and plot:
-        raise InputError("Give --plot or --no-plot, not both.")
-    if not no_plot:
-        plot = plot or out.parent / f"{Path(out.name.removesuffix('.gz')).stem}.png"
-        if plot.suffix.lower() not in _PICTURES:
-            raise InputError(f"End the name of the plot with {', '.join(_PICTURES)}; got {plot}.")
-    outputs = [path.resolve() for path in (out, plot) if path]
-    inputs = {path.resolve() for path in click.get_current_context().params["source"]}
-    if len(set(outputs) - inputs) < len(outputs):
-        raise InputError("The table and the plot each need a name of their own, apart from the inputs.")
-    return plot

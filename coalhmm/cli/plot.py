@@ -4,9 +4,8 @@ from pathlib import Path
 
 import click
 
+from coalhmm.cli.work import PICTURES
 from coalhmm.errors import InputError
-
-_FORMATS = (".png", ".pdf", ".svg")
 
 
 @click.command("plot")
@@ -29,8 +28,8 @@ def command(
     from coalhmm.run.store import open_result
 
     decoded, out = open_result(result), out or result.resolve().with_suffix(".png")
-    if out.suffix.lower() not in _FORMATS:
-        raise InputError(f"{out}: a picture's name must end in {', '.join(_FORMATS)}.")
+    if out.suffix.lower() not in PICTURES:
+        raise InputError(f"{out}: a picture's name must end in {', '.join(PICTURES)}.")
     check_free(out, force)
     from coalhmm.plot.style import save
     from coalhmm.plot.tmrca import plot_tmrca

@@ -11,14 +11,14 @@ import click
 from coalhmm.cli.options import bundle
 from coalhmm.errors import InputError
 
-_PICTURES = (".png", ".pdf", ".svg")
+PICTURES = (".png", ".pdf", ".svg")
 
 
 def _plot_chooser(plot: Path | None, no_plot: bool) -> Callable[[Path], Path | None]:
     if no_plot and plot:
         raise InputError("Give --plot or --no-plot, not both.")
-    if plot and plot.suffix.lower() not in _PICTURES:
-        raise InputError(f"End the name of the plot with {', '.join(_PICTURES)}; got {plot}.")
+    if plot and plot.suffix.lower() not in PICTURES:
+        raise InputError(f"End the name of the plot with {', '.join(PICTURES)}; got {plot}.")
     return lambda default: None if no_plot else plot or default
 
 

@@ -28,6 +28,11 @@ class Contig:
         return self.recombination
 
     @property
+    def morgans(self) -> float:
+        start, end = self.genetic_map.at([self.haplotypes.start, self.haplotypes.end])
+        return float(end - start)
+
+    @property
     def mutation_map(self) -> RateMap:
         if self.mutation is None:
             raise InputError(

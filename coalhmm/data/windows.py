@@ -5,7 +5,7 @@ expects `2 t exposure` mismatches. A missing call hides the bases nearer to its 
 if a tenth of the variants are missing, a tenth of the exposure goes too, and times stay unbiased.
 """
 
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -79,11 +79,18 @@ def cut(contig: Contig, edges: Floats) -> Windows:
     )
 
 
+class Packed(Protocol):
+    @property
+    def alleles(self) -> Words: ...
+    @property
+    def unobserved(self) -> Words: ...
+
+
 @helper
-def mismatch_word(windows: Windows, first: int, second: int, word: int) -> np.uint64:
-    differ = windows.alleles[first, word] ^ windows.alleles[second, word]
-    if len(windows.unobserved):
-        differ &= ~(windows.unobserved[first, word] | windows.unobserved[second, word])
+def mismatch_word(sites: Packed, first: int, second: int, word: int) -> np.uint64:
+    differ = sites.alleles[first, word] ^ sites.alleles[second, word]
+    if len(sites.unobserved):
+        differ &= ~(sites.unobserved[first, word] | sites.unobserved[second, word])
     return differ
 
 

@@ -29,6 +29,14 @@ class Linkage(NamedTuple):
     copied: int
 
 
+def require_suitable(cohort: Cohort, data: str) -> None:
+    """Refuse a cohort that lacks the rates, or the sites, to be decoded as this kind of `data`."""
+    for contig in cohort.contigs:
+        _ = contig.genetic_map, data == "sequence" and contig.mutation_map  # each raises if absent
+    if data == "sequence":
+        require_sequence(cohort)
+
+
 def require_sequence(cohort: Cohort) -> None:
     """Refuse array, LD-pruned, frequency-filtered and RAD data, where their sites show it."""
     if not cohort.parameters.get("assume_sequence") and (reason := why_not_sequence(cohort)):

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from coalhmm.analyses.ibd.chain import shortest_callable
-from coalhmm.analyses.ibd.model import IbdModel, contig_morgans
+from coalhmm.analyses.ibd.model import IbdModel
 from coalhmm.analyses.ibd.noise import USUAL_ERROR, USUAL_SWITCHES, with_measured_noise
 from coalhmm.analyses.ibd.settings import IbdSettings
 from coalhmm.analyses.ibd.table import segment_table
@@ -17,7 +17,7 @@ from coalhmm.analyses.prior import resolve_prior
 from coalhmm.data.cohort import Cohort
 from coalhmm.data.pairs import ListedPairs, Pairs
 from coalhmm.errors import InputError
-from coalhmm.io.checks import require_sequence
+from coalhmm.io.checks import require_suitable
 from coalhmm.io.selection import choose_pairs
 from coalhmm.run.execution import Execution
 from coalhmm.run.fingerprint import fingerprint
@@ -90,11 +90,8 @@ def find_ibd(
     listed = _listed(cohort, pairs, seed)
     if listed is not None and search == "matches":
         raise InputError("--search matches looks among all pairs. Leave out --pairs, or choose --samples.")
-    for contig in cohort.contigs:
-        _ = contig.genetic_map, data == "sequence" and contig.mutation_map  # each raises if absent
-    if data == "sequence":
-        require_sequence(cohort)
-    elif len(cohort.samples.owner) < 3:
+    require_suitable(cohort, data)
+    if data != "sequence" and len(cohort.samples.owner) < 3:
         raise InputError(
             f"{cohort.source} has only two haplotypes, so an array's allele frequencies are unknown. Load "
             "more samples, and choose among them with --pairs."
@@ -150,7 +147,7 @@ def _listed(cohort: Cohort, pairs: Any, seed: int) -> Pairs | None:
 def _why_empty(cohort: Cohort, model: IbdModel) -> str:
     settings, history, count = model.settings, model.prior.histories[0], len(cohort.samples.owner)
     pairs = count * (count - 1) // 2 if model.groups.listed is None else len(model.groups.listed)
-    lengths = [100 * contig_morgans(contig) for contig in cohort.contigs]
+    lengths = [100 * contig.morgans for contig in cohort.contigs]
     sites = sum(contig.haplotypes.num_sites for contig in cohort.contigs)
     needed = max(settings.min_cm, 100 * shortest_callable(history, settings.max_time, settings.min_score))
     expected = -np.expm1(-history.hazard(settings.max_time)) * pairs * sum(lengths)

@@ -39,10 +39,6 @@ def _shortest(prior: Prior, max_time: float, score: float) -> float:
     return min(shortest_callable(history, max_time, score) for history in prior.histories)
 
 
-def contig_morgans(contig: Contig) -> float:
-    return float(np.ptp(contig.genetic_map.at([contig.haplotypes.start, contig.haplotypes.end])))
-
-
 def _heterozygous(data: Haplotypes) -> float:
     """The number of sites at which two haplotypes are expected to differ."""
     copies, observed = data.allele_counts
@@ -90,7 +86,7 @@ class IbdModel:
         length = max(length, _LENGTH_MARGIN * settings.min_cm / 100)
         matches = listed is None and settings.search != "all"
         if matches and settings.search == "auto":
-            morgans = sum(contig_morgans(contig) for contig in cohort.contigs)
+            morgans = sum(contig.morgans for contig in cohort.contigs)
             differences = sum(_heterozygous(contig.haplotypes) for contig in cohort.contigs)
             is_selective = differences * length >= _FEWEST_MISMATCHES * morgans
             matches = is_selective and count * (count - 1) / 2 * sites > _SMALL_JOB

@@ -11,6 +11,7 @@ import numpy as np
 from coalhmm.analyses.ibd.layout import Layout
 from coalhmm.data import bits
 from coalhmm.data.arrays import Array, Floats, Ints, Words
+from coalhmm.data.windows import mismatch_word
 from coalhmm.jit import bare_kernel, helper, kernel
 
 _LEAST_EVIDENCE = 3.0  # mismatches that an unrelated pair expects in a window
@@ -148,18 +149,10 @@ def build_index(layout: Layout, partner: Ints, shortest: float, error: float, sw
 
 
 @helper
-def _differences(index: Index, one: int, other: int, word: int) -> np.uint64:
-    found = index.alleles[one, word] ^ index.alleles[other, word]
-    if len(index.unobserved):
-        found &= ~(index.unobserved[one, word] | index.unobserved[other, word])
-    return found
-
-
-@helper
 def _mismatch(index: Index, one: int, other: int, marker: int, limit: int, way: int) -> int:
     """The first mismatch from `marker` on, going right (`way` 1) or left (-1); or else `limit`."""
     while (limit - marker) * way > 0:
-        found, offset = _differences(index, one, other, marker >> 6), marker & 63
+        found, offset = mismatch_word(index, one, other, marker >> 6), marker & 63
         if way > 0:
             found >>= np.uint64(offset)
             if found:

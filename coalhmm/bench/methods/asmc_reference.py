@@ -10,8 +10,9 @@ from typing import Any
 
 import numpy as np
 
+from coalhmm.asmc.grid import quantile_grid
 from coalhmm.bench.files import write_haps
-from coalhmm.bench.method import Estimate, Method, Task, Unavailable, nearest, peak_mb
+from coalhmm.bench.method import LEVELS, Estimate, Method, Task, Unavailable, nearest, peak_mb
 from coalhmm.data.arrays import Array, Floats
 from coalhmm.data.history import SizeHistory
 
@@ -28,9 +29,9 @@ def version() -> list[str]:
 
 def usual_grid(history: SizeHistory) -> Floats:
     """The 69 intervals that its manual suggests: 30 short ones, then 39 of equal prior mass."""
-    recent = np.append(np.arange(0, 420, 30), np.arange(420, 2000, 100))
-    hazards = history.hazard(recent[-1]) - np.log1p(-np.arange(1, 40) / 40)
-    return np.append(recent, history.time_of_hazard(hazards))
+    return np.concatenate(
+        [np.arange(0, 420, 30), np.arange(420, 1920, 100), quantile_grid(history, 40, 1920)]
+    )
 
 
 def grid_of(times: int | Sequence[float] | None, history: SizeHistory) -> Floats:
@@ -129,7 +130,7 @@ def _from_posteriors(
     decoder: Any, task: Task, starts: Floats, sites: Array, wanted: Sequence[str]
 ) -> dict[str, Array]:
     """Quantiles and P(T < max_time), with each interval's mass spread as in the prior."""
-    history, levels = task.history, {"lower": 0.025, "median": 0.5, "upper": 0.975}
+    history = task.history
     hazard, columns = history.hazard(starts), np.arange(len(sites))
     falls = -np.expm1(-np.diff(hazard, append=np.inf))
     young = np.clip(-np.expm1(np.minimum(hazard - history.hazard(task.max_time), 0)) / falls, 0, 1)
@@ -144,8 +145,8 @@ def _from_posteriors(
                 if name == "ibd":
                     rows[name].append(np.float32(young @ posterior))  # type: ignore[arg-type]
                     continue
-                state = (total >= levels[name]).argmax(axis=0)
-                share = 1 - (total[state, columns] - levels[name]) / posterior[state, columns]
+                state = (total >= LEVELS[name]).argmax(axis=0)
+                share = 1 - (total[state, columns] - LEVELS[name]) / posterior[state, columns]
                 inside = -np.log1p(-share.clip(0, 1 - 1e-6) * falls[state])
                 rows[name].append(history.time_of_hazard(hazard[state] + inside).astype(np.float32))
     return {name: np.array(own) for name, own in rows.items()}

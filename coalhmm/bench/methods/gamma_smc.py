@@ -10,6 +10,7 @@ import numpy as np
 
 from coalhmm.bench.files import write_vcf
 from coalhmm.bench.method import (
+    LEVELS,
     Estimate,
     Method,
     Task,
@@ -22,8 +23,6 @@ from coalhmm.bench.method import (
 from coalhmm.data import bits
 from coalhmm.data.arrays import Array
 from coalhmm.data.haplotypes import Haplotypes, Samples
-
-_LEVELS = {"lower": 0.025, "median": 0.5, "upper": 0.975}
 
 
 def program() -> Path:
@@ -79,8 +78,8 @@ def run(task: Task) -> Estimate:
     if "ibd" in task.outputs:
         tracks["ibd"] = gammainc(shape, task.max_time / scale)
     shapes = np.geomspace(shape.min(), shape.max() * 1.001, 2000)  # the inverse is slow, and smooth
-    for name in _LEVELS.keys() & set(task.outputs):
-        tracks[name] = np.interp(shape, shapes, gammaincinv(shapes, _LEVELS[name])) * scale
+    for name in LEVELS.keys() & set(task.outputs):
+        tracks[name] = np.interp(shape, shapes, gammaincinv(shapes, LEVELS[name])) * scale
     return Estimate(**tracks)  # type: ignore[arg-type]
 
 

@@ -7,9 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from coalhmm.bench.method import Estimate, Method, Task, Unavailable, peak_mb
-
-_QUANTILES = {"lower": 0.025, "median": 0.5, "upper": 0.975}
+from coalhmm.bench.method import LEVELS, Estimate, Method, Task, Unavailable, peak_mb
 
 
 def _decode(decode: Callable[..., Any], task: Task) -> Estimate:
@@ -19,7 +17,7 @@ def _decode(decode: Callable[..., Any], task: Task) -> Estimate:
     from coalhmm.run.execution import Execution
 
     output: list[str] = [name for name in ("mean", "map", "sums") if name in task.outputs]
-    levels = {name: level for name, level in _QUANTILES.items() if name in task.outputs}
+    levels = {name: level for name, level in LEVELS.items() if name in task.outputs}
     further: dict[str, Any] = {"quantiles": tuple(levels.values())} if levels else {}
     further |= {"thresholds": (task.max_time,)} if "ibd" in task.outputs else {}
     if not (output or further):

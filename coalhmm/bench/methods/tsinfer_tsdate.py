@@ -4,24 +4,18 @@ They need zarr 2, so they run in an environment of their own. Unlike the other m
 told the ancestral alleles, and they infer every pair at once whichever pairs are asked for.
 """
 
-import os
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from coalhmm.bench.cache import source_digest
-from coalhmm.bench.method import Estimate, Method, Task, Unavailable, peak_mb, run_program
+from coalhmm.bench.method import Estimate, Method, Task, find_python, peak_mb, run_program
 from coalhmm.bench.truth import Truth
 
 _SCRIPT = Path(__file__).with_name("tsinfer_script.py")
-
-
-def _python() -> Path:
-    python = Path(os.environ.get("COALHMM_TSINFER_PYTHON", ""))
-    if not python.is_file():
-        raise Unavailable("not installed: set COALHMM_TSINFER_PYTHON to a Python that has tsinfer and tsdate")
-    return python.absolute()
+_python = partial(find_python, "COALHMM_TSINFER_PYTHON", "tsinfer and tsdate")
 
 
 def version() -> list[Any]:

@@ -3,23 +3,17 @@
 It takes no map, history or mask. It is told the mean recombination rate and the prior's mean time.
 """
 
-import os
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from coalhmm.bench.cache import source_digest
-from coalhmm.bench.method import Estimate, Method, Task, Unavailable, peak_mb, run_program
+from coalhmm.bench.method import Estimate, Method, Task, Unavailable, find_python, peak_mb, run_program
 
 _SCRIPT = Path(__file__).with_name("xsmc_script.py")
-
-
-def _python() -> Path:
-    python = Path(os.environ.get("COALHMM_XSMC_PYTHON", ""))
-    if not python.is_file():
-        raise Unavailable("not installed: set COALHMM_XSMC_PYTHON to a Python that has xsmc")
-    return python.absolute()
+_python = partial(find_python, "COALHMM_XSMC_PYTHON", "xsmc")
 
 
 def version() -> list[Any]:
