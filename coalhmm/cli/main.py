@@ -15,6 +15,7 @@ COMMANDS = (
     "inspect",
     "asmc",
     "xsmc",
+    "marginal",
     "ibd",
     "ne",
     "scan",

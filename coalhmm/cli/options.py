@@ -58,6 +58,16 @@ def _shard(text: str) -> tuple[int, int]:
     return int(match[1]), int(match[2])
 
 
+def _mixture(text: str) -> Any:
+    from coalhmm.xsmc.prior import GammaMixture
+
+    parts = [part.split(":") for part in text.split(",")]
+    if any(len(part) != 3 for part in parts):
+        raise ValueError(f"{text!r} is not a list of WEIGHT:SHAPE:RATE, such as 0.5:1:1e-4,0.5:3:1e-4")
+    columns: list[Any] = [list(map(float, column)) for column in zip(*parts, strict=True)]
+    return GammaMixture(*columns)
+
+
 def _execution(quiet: bool, **given: Any) -> Any:
     from coalhmm.run.execution import Execution
 
@@ -103,6 +113,16 @@ pairs_option = click.option(
     show_default=True,
     help="all, within (individuals), N (at random), batches:N (of N individuals), between:FILE,FILE "
     "(two sample lists), or a FILE with two haplotype names a line.",
+)
+window_option = click.option(
+    "--window", type=float, metavar="BP", help="Bases a window.  [default: from the scaled rates]"
+)
+mixture_option = click.option(
+    "--gamma-mixture",
+    "prior",
+    type=_mixture,
+    metavar="WEIGHT:SHAPE:RATE,...",
+    help="A prior in place of a size history. Rates are per generation.",
 )
 at_option = click.option(
     "--at",

@@ -12,10 +12,12 @@ from coalhmm.cli.options import (
     Commas,
     at_option,
     execution_options,
+    mixture_option,
     out_option,
     pairs_option,
     say_written,
     seed_option,
+    window_option,
 )
 
 _NAMES = click.Path(exists=True, dir_okay=False, path_type=Path)
@@ -38,7 +40,8 @@ _NAMES = click.Path(exists=True, dir_okay=False, path_type=Path)
 @click.option(
     "--times", metavar="N|log:N|recent|FILE", help="The intervals of posterior and sums.  [default: log:32]"
 )
-@click.option("--window", type=float, metavar="BP", help="Bases a window.  [default: from the scaled rates]")
+@window_option
+@mixture_option
 @click.option(
     "--paths", type=click.IntRange(0), default=0, metavar="K", help="Draw K paths from the posterior."
 )

@@ -1,5 +1,6 @@
 import msprime
 import numpy as np
+import pandas as pd
 import pytest
 import xarray
 from click.testing import CliRunner
@@ -41,6 +42,49 @@ def test_command_equals_library(folder, trees):
     assert xarray.open_zarr(folder / "out.zarr", chunks=None).equals(
         coalhmm.decode_xsmc(loaded(trees), **options)
     )
+
+
+MIXTURE = [*RATES[:4], "--gamma-mixture", "0.25:1:1e-4,0.75:3:2e-4"]
+PRIOR = coalhmm.GammaMixture([0.25, 0.75], [1, 3], [1e-4, 2e-4])
+PLACE = ["--pair", "tsk_0_1", "tsk_1_2", "--position", 60_000]
+
+
+def test_gamma_mixture_equals_library(folder, trees, tmp_path):
+    assert call("xsmc", folder / "in.trees", "-o", tmp_path / "out.zarr", *MIXTURE).exit_code == 0
+    cohort = coalhmm.load(trees, mutation_rate=1e-8, recombination_rate=1e-8)
+    expected = coalhmm.decode_xsmc(cohort, prior=PRIOR)
+    assert xarray.open_zarr(tmp_path / "out.zarr", chunks=None).equals(expected)
+
+
+def test_marginal_equals_library(folder, trees, tmp_path):
+    words = "marginal", folder / "in.trees", "-o", tmp_path / "out.tsv", *MIXTURE, *PLACE
+    assert call(*words).exit_code == 0
+    cohort = coalhmm.load(trees, mutation_rate=1e-8, recombination_rate=1e-8)
+    expected = coalhmm.xsmc_marginal(cohort, ("tsk_0_1", "tsk_1_2"), 60_000, prior=PRIOR)
+    times, density = pd.read_table(tmp_path / "out.tsv").to_numpy().T
+    np.testing.assert_allclose(density, expected.density(times), rtol=1e-3, atol=1e-12)
+    assert np.trapezoid(density, times) == pytest.approx(1, abs=1e-3)
+    mixture = pd.read_table(tmp_path / "out.forward.tsv")
+    np.testing.assert_allclose(mixture, expected.forward_mixture(), rtol=1e-5)
+    assert "exists" in call(*words).output
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["--gamma-mixture", "1:2"], "WEIGHT:SHAPE:RATE"),
+        (["--gamma-mixture", "0.5:1:1e-4"], "sum to 1"),
+        (["--gamma-mixture", "1:1:1e-4"], "one prior"),
+        (["--tolerance", 2], "tolerance"),
+        (["--generations", -1], "zero or more"),
+        (["--position", 2e5], "outside"),
+    ],
+)
+def test_marginal_refuses_bad_input_and_writes_nothing(folder, tmp_path, words, message):
+    result = call("marginal", folder / "in.trees", "-o", tmp_path / "out.tsv", *RATES, *PLACE, *words)
+    assert result.exit_code != 0
+    assert message in result.output
+    assert not list(tmp_path.iterdir())
 
 
 def test_panel_goes_without_pairs(folder, tmp_path):
