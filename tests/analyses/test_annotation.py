@@ -70,6 +70,16 @@ def test_asmc_avg_follows_the_true_mean_more_closely_than_diversity(simulated, a
     assert ours.mean() / truth.mean() == pytest.approx(1, abs=0.15)
 
 
+def test_a_doubled_mutation_rate_fails_that_floor(simulated):
+    cohort = simulated.load("sequence")
+    contigs = tuple(
+        replace(own, mutation=replace(own.mutation, cumulative=2 * own.mutation.cumulative))
+        for own in cohort.contigs
+    )
+    found = coalhmm.annotate(replace(cohort, contigs=contigs), data="sequence", execution=ONE_THREAD)
+    assert found.table.ASMC_avg.mean() / simulated.sites().true_tmrca.mean() < 0.85
+
+
 def test_annot_has_the_rows_of_the_bim(labelled, tmp_path):
     rows = [
         ("7 same 0.5 2000 G A", 1, 1),

@@ -135,10 +135,20 @@ def test_simulated_targets_are_recovered(held, monkeypatch):
     assert 1e4 <= found.prior_mean_time <= 4e4
     assert (
         imputation_r2(found.dosage.values[~typed], truth[~typed], found.panel_frequency.values[~typed]).r2[2]
-        > 0.8
+        > 0.89
     )
     monkeypatch.setattr(dosage, "TYPED_IN_BLOCK", 20)
     assert_allclose(impute(target, panel).dosage, found.dosage, atol=1e-6)
+
+
+def test_the_fitted_time_scale_absorbs_a_doubled_recombination_rate(held):
+    target, panel, _ = held
+    (own,) = panel.contigs
+    faster = replace(own.recombination, cumulative=2 * own.recombination.cumulative)
+    doubled = replace(panel, contigs=(replace(own, recombination=faster),))
+    right, wrong = impute(target, panel), impute(target, doubled)
+    assert wrong.prior_mean_time == pytest.approx(right.prior_mean_time / 2)
+    assert_allclose(wrong.dosage, right.dosage, atol=1e-4)
 
 
 def test_a_given_history_is_used(held):
