@@ -7,7 +7,7 @@ SELECT := $(if $(ONLY),--only '$(ONLY)') $(if $(FULL),--full)
 
 export OPENBLAS_NUM_THREADS ?= 1
 
-.PHONY: benchmark test verify figures figures-quick timings peers fresh-kernels
+.PHONY: benchmark test test-oldest verify figures figures-quick timings peers fresh-kernels
 
 benchmark: $(READY)
 	$(BIN)/coalhmm benchmark -o results/benchmark --force
@@ -18,6 +18,13 @@ test: fresh-kernels
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/pytest -n 2
+
+# The same tests on the lowest versions that pyproject.toml allows.
+test-oldest: $(READY)
+	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python $(VENV)/oldest
+	$(BIN)/uv pip install --quiet --python $(VENV)/oldest --resolution lowest-direct --editable .
+	$(BIN)/uv pip install --quiet --python $(VENV)/oldest hypothesis pytest pytest-xdist
+	NUMBA_CACHE_DIR=$(VENV)/oldest/kernels $(VENV)/oldest/bin/pytest -n 2 $(TESTS)
 
 verify: fresh-kernels
 	$(BIN)/pytest -n 2 -m verify

@@ -5,6 +5,7 @@ from typing import Any, TypeVar
 
 import numba
 from numba import extending
+from numba.core import codegen
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -28,3 +29,9 @@ def helper(function: Function) -> Function:
     return _njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True)(
         function
     )
+
+
+# What numba compiles for, which NUMBA_ENABLE_AVX and NUMBA_CPU_FEATURES can narrow.
+_GIVEN_FEATURES = vars(numba.config)["CPU_FEATURES"]
+CPU_FEATURES = (codegen.get_host_cpu_features() if _GIVEN_FEATURES is None else _GIVEN_FEATURES).split(",")
+REGISTER = 16 if "+avx512f" in CPU_FEATURES else 8 if "+avx2" in CPU_FEATURES else 4  # float32 lanes

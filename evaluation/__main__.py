@@ -31,7 +31,7 @@ def main(
         COALHMM_CACHE=str(cache), OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1", MPLBACKEND="agg"
     )
 
-    from coalhmm.run.fingerprint import fingerprint
+    from coalhmm import fingerprint
     from evaluation.framework import Size, gallery
     from evaluation.framework.job import Job, surroundings
     from evaluation.framework.schedule import run_all

@@ -4,20 +4,25 @@ import ast
 from functools import cache
 from pathlib import Path
 
-from coalhmm.bench.cache import code_of
-from coalhmm.run.fingerprint import fingerprint
+from coalhmm import fingerprint
+from coalhmm.bench import code_of
 
 ROOT = Path(__file__).resolve().parents[1]
 _PRESENTATION = ("draw", "summary", "compare")
 
 
+def result_name(file: Path) -> str:
+    """`asmc/ibd.py` makes `asmc_ibd`; a comparison is named after its file alone."""
+    return file.stem if file.parent.name == "comparisons" else f"{file.parent.name}_{file.stem}"
+
+
 def result_files(folder: Path) -> dict[str, Path]:
-    files = sorted(folder.glob("[!_]*.py"))
-    return {file.stem: file for file in files if "\ndef measure(" in file.read_text()}
+    files = sorted(folder.glob("*/[!_]*.py"))
+    return {result_name(file): file for file in files if "\ndef measure(" in file.read_text()}
 
 
 def runs_alone(file: Path) -> bool:
-    return file.stem.startswith("speed_") or "\nALONE = True" in file.read_text()
+    return file.parent.name == "speed" or "\nALONE = True" in file.read_text()
 
 
 def _imported(file: Path, root: Path) -> list[Path]:
@@ -41,7 +46,7 @@ def _imported(file: Path, root: Path) -> list[Path]:
 def with_imports(file: Path) -> list[Path]:
     found = [file]
     for own in found:
-        found += [new for new in dict.fromkeys(_imported(own, file.parents[1])) if new not in found]
+        found += [new for new in dict.fromkeys(_imported(own, file.parents[2])) if new not in found]
     return found
 
 

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 import coalhmm
-from coalhmm.bench.hotspots import hotspot_map
-from coalhmm.data.arrays import Floats
-from coalhmm.data.cohort import Cohort
+from coalhmm import Cohort
+from coalhmm.bench import hotspot_map
 from simulations import sweeps
 
 # The selection on the middle of each chromosome, in turn.
@@ -44,7 +44,7 @@ class SimulatedCohort:
         return pd.concat(map(_sites, self.chromosomes), ignore_index=True)
 
 
-def diversity(data: coalhmm.Haplotypes, positions: Floats, width: float) -> Floats:
+def diversity(data: coalhmm.Haplotypes, positions: NDArray, width: float) -> NDArray:
     """Differences per base between two haplotypes, in a window centred on each position."""
     copies, count = data.allele_counts[0], data.num_haplotypes
     total = np.append(0, np.cumsum(2 * copies * (count - copies) / (count * (count - 1))))

@@ -2,8 +2,7 @@
 
 from typing import Any
 
-from coalhmm.bench import Dataset, simulate, standard
-from coalhmm.bench.dataset import Data
+from coalhmm.bench import Data, Dataset, simulate, standard
 
 TOY = {"haplotypes": 40, "length": 2e6}
 

@@ -3,9 +3,9 @@
 import msprime
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from coalhmm.bench import Dataset, PrecisionRecall, perturb
-from coalhmm.data.arrays import Array
 from simulations.european import european
 
 THRESHOLDS = (25, 50, 75, 100, 150, 200, 400, 600)  # generations, as in the ASMC paper
@@ -40,7 +40,7 @@ class IbdTruth:
         self._row = np.full((total, total), -1, np.int32)
         self._row[self.first, self.second] = self._row[self.second, self.first] = np.arange(len(self.first))
 
-    def track_curve(self, scores: Array, max_time: float) -> PrecisionRecall:
+    def track_curve(self, scores: NDArray, max_time: float) -> PrecisionRecall:
         return PrecisionRecall.of(scores, self.times < max_time)
 
     def curve(self, segments: pd.DataFrame, max_time: float) -> PrecisionRecall:

@@ -6,10 +6,8 @@ from typing import Any
 import msprime
 import numpy as np
 
-from coalhmm import SizeHistory
-from coalhmm.bench import simulate, standard
-from coalhmm.bench.dataset import Data
-from coalhmm.data.cohort import Cohort
+from coalhmm import Cohort, SizeHistory
+from coalhmm.bench import Data, simulate, standard
 
 _STEPS = np.arange(0, 401, 20)
 # Each is a history and a number of haplotypes. Only the growing one's sequence data, with

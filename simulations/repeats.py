@@ -4,9 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from coalhmm import Mask, RateMap
 from coalhmm.bench import Dataset
-from coalhmm.data.mask import Mask
-from coalhmm.data.rates import RateMap
 
 
 def repeated(dataset: Dataset, length: float) -> Dataset:

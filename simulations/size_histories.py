@@ -8,7 +8,7 @@ import stdpopsim
 import tskit
 
 import coalhmm
-from coalhmm.data.cohort import Cohort
+from coalhmm import Cohort
 
 PAPER_RATE = 1.4e-8
 EXACT_WITHIN = 1e5  # bases; the full coalescent takes time quadratic in the length

@@ -1,16 +1,16 @@
 """The statistics that the ASMC paper compares DRC with: iHS, from scikit-allel, and SDS."""
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.optimize import minimize
 
 from coalhmm import Haplotypes
-from coalhmm.data.arrays import Floats
 from simulations.sweeps import Chromosome
 
 LEAST_EHH, LEAST_MAF = 0.05, 0.05  # selscan's defaults
 
 
-def raw_ihs(array: Haplotypes) -> Floats:
+def raw_ihs(array: Haplotypes) -> NDArray:
     """(position, derived frequency, unstandardised iHS) of each common site. The map must be flat."""
     import allel
 
@@ -21,7 +21,7 @@ def raw_ihs(array: Haplotypes) -> Floats:
     return np.column_stack([positions, matrix.mean(axis=1), scores])[np.isfinite(scores)]
 
 
-def standardised_ihs(sites: Floats, neutral: Floats) -> Floats:
+def standardised_ihs(sites: NDArray, neutral: NDArray) -> NDArray:
     """Against the `neutral` sites of similar frequency. Both are rows of `raw_ihs`."""
     edges = np.quantile(neutral[:, 1], np.linspace(0, 1, min(20, len(neutral) // 20) + 1)[1:-1])
     bins = np.searchsorted(edges, neutral[:, 1])
@@ -68,7 +68,7 @@ def causal_sds(chromosome: Chromosome, site: int, shape: float) -> float:
     gaps = (after - before)[:, None] / (after - before).mean()
     alleles = chromosome.carriers.reshape(-1, 2).astype(np.int64)
 
-    def cost(log_means: Floats) -> float:
+    def cost(log_means: NDArray) -> float:
         rates = shape / np.exp(log_means)[alleles]
         inverse = 1 / (rates + gaps)
         second_moment = (shape * inverse.sum(axis=1)) ** 2 + shape * (inverse**2).sum(axis=1)

@@ -11,12 +11,12 @@ from functools import cache
 import msprime
 import numpy as np
 import tskit
+from numpy.typing import NDArray
 from scipy.special import expit, logit
 
 import coalhmm
-from coalhmm.bench.ascertain import ascertain
-from coalhmm.data.arrays import Bools, Floats
-from coalhmm.data.rates import RateMap
+from coalhmm import RateMap
+from coalhmm.bench import ascertain
 
 MUTATION_RATE, RECOMBINATION_RATE = 1.65e-8, 1.66e-8
 FREQUENCY = 0.7  # of the favoured allele when selection stops
@@ -29,7 +29,7 @@ def europeans() -> coalhmm.SizeHistory:
     return coalhmm.size_history("OutOfAfrica_2T12:EUR", species="HomSap")
 
 
-def trajectory(history: coalhmm.SizeHistory, s: float, began: float = np.inf, stopped: int = 0) -> Floats:
+def trajectory(history: coalhmm.SizeHistory, s: float, began: float = np.inf, stopped: int = 0) -> NDArray:
     """The allele's frequency in each generation back, for fitnesses 1, 1 + s/2 and 1 + s.
 
     It is constant outside the time of selection, and ends at its origin if selection reaches that far.
@@ -50,9 +50,9 @@ def recent_genealogy(
     length: int,
     haplotypes: int,
     site: int,
-    frequency: Floats,
+    frequency: NDArray,
     rng: np.random.Generator,
-) -> tuple[tskit.TreeSequence, Bools]:
+) -> tuple[tskit.TreeSequence, NDArray]:
     """The trees back to the end of `frequency`, and which haplotypes carry the allele at `site`.
 
     A lineage is a node, the stretch of it that is followed, and the allele of the genome that it is in.
@@ -113,7 +113,7 @@ def _complete(
     recent: tskit.TreeSequence,
     history: coalhmm.SizeHistory,
     genetic_map: RateMap,
-    edges: Floats,
+    edges: NDArray,
     factor: float,
     seed: int,
 ) -> tskit.TreeSequence:
@@ -142,13 +142,13 @@ class Chromosome:
 
     haplotypes: coalhmm.Haplotypes
     genetic_map: RateMap
-    carriers: Bools
-    edges: Floats
-    factors: Floats
+    carriers: NDArray
+    edges: NDArray
+    factors: NDArray
     parts: list[tskit.TreeSequence]
-    allele_age: Floats
+    allele_age: NDArray
 
-    def mean_tmrca(self, positions: Floats) -> Floats:
+    def mean_tmrca(self, positions: NDArray) -> NDArray:
         """The true mean over all pairs."""
         found = []
         for start, part in zip(self.edges, self.parts, strict=False):
@@ -163,7 +163,7 @@ def chromosome(
     *,
     haplotypes: int,
     length: int,
-    frequency: Floats,
+    frequency: NDArray,
     genetic_map: RateMap | None = None,
     local_sizes: bool = False,
     name: str = "1",

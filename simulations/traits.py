@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
-from coalhmm.bench.method import find_program, run_program
-from coalhmm.data.arrays import Array, Floats
+from coalhmm.bench import find_program, run_program
 
 STUDY_SIZE, CHI_SQUARE_PER_LD_SCORE = 50_000, 0.05
 BLOCK_SNPS = 600
@@ -18,7 +18,7 @@ def find_ldsc() -> Path:
     return find_program("ldsc.py", "COALHMM_LDSC")
 
 
-def write_plink(prefix: Path, snps: pd.DataFrame, dosages: Array) -> None:
+def write_plink(prefix: Path, snps: pd.DataFrame, dosages: NDArray) -> None:
     """.bed, .bim, .fam and .frq, from the SNPs' `contig`, `position` and `cm`, and their rows of dosages."""
     names = snps.contig + "_" + snps.position.astype(str)
     bim = pd.DataFrame({"CHR": snps.contig, "SNP": names, "CM": snps.cm.round(6), "BP": snps.position})
@@ -34,7 +34,7 @@ def write_plink(prefix: Path, snps: pd.DataFrame, dosages: Array) -> None:
     )
 
 
-def z_scores(dosages: Array, variance: Floats, traits: int, rng: np.random.Generator) -> Floats:
+def z_scores(dosages: NDArray, variance: NDArray, traits: int, rng: np.random.Generator) -> NDArray:
     """(SNPs, traits). Every SNP is causal, in proportion to `variance`, and LD is the sample's within blocks.
 
     Blocks have equally many SNPs, so that chance LD in the sample only raises S-LDSC's intercept.
@@ -70,7 +70,7 @@ def ld_scores(folder: Path, plink: str, annot: str | None, out: str) -> None:
     )
 
 
-def regress(folder: Path, plink: str, z: Floats, annots: Sequence[str], weights: str, out: str) -> Path:
+def regress(folder: Path, plink: str, z: NDArray, annots: Sequence[str], weights: str, out: str) -> Path:
     """One trait's S-LDSC; returns its .results file."""
     snps = pd.read_csv(folder / f"{plink}.frq", sep="\t")[["SNP"]]
     snps.assign(A1="T", A2="A", N=STUDY_SIZE, Z=z.round(3)).to_csv(

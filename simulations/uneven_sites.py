@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 
 import coalhmm
-from coalhmm.bench import Dataset
-from coalhmm.bench.ascertain import ascertain
+from coalhmm.bench import Dataset, ascertain
 
 GENE_LENGTH, GENE_SPACING, GENIC_SHARE = 10_000, 200_000, 0.25
 

@@ -9,8 +9,7 @@ import os
 from pathlib import Path
 from typing import Any
 
-from coalhmm.bench import Dataset
-from coalhmm.bench.dataset import Data
+from coalhmm.bench import Data, Dataset
 from simulations.european import european
 
 _VARIABLES = {"demography": "COALHMM_PAPER_HISTORY", "genetic_map": "COALHMM_PAPER_MAP"}

@@ -1,33 +1,32 @@
 """ASMC, from a cohort to a result."""
 
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from coalhmm.analyses.prior import by_prior, resolve_prior
-from coalhmm.asmc import grid
 from coalhmm.asmc.model import AsmcModel
-from coalhmm.asmc.outputs import Request
-from coalhmm.asmc.settings import Settings
+from coalhmm.asmc.settings import DEFAULT_EMISSION, Settings
+from coalhmm.data import grids
 from coalhmm.data.arrays import Floats
-from coalhmm.data.cohort import Cohort
 from coalhmm.data.decoder import Model
 from coalhmm.data.history import Prior
+from coalhmm.data.outputs import ASMC_FIELDS, Request
 from coalhmm.errors import InputError
-from coalhmm.io.checks import require_suitable
-from coalhmm.io.selection import choose_pairs, choose_positions
-from coalhmm.io.times import read_times
+from coalhmm.prepare.entry import Prepared, Source, prepare
+from coalhmm.prepare.mixed import by_prior
+from coalhmm.prepare.prior import grid_chooser
 from coalhmm.run.execution import Execution
 from coalhmm.run.job import run
+from coalhmm.run.workshop import Store
 
 if TYPE_CHECKING:
     import xarray
 
 
 def decode_asmc(
-    cohort: Cohort,
+    cohort: Source,
     *,
     data: str,
     pairs: Any = "all",
@@ -40,11 +39,11 @@ def decode_asmc(
     thresholds: Sequence[float] = (),
     window: float | None = None,
     csfs_samples: int | None = None,
-    genotype_error: float = 0.0,
+    genotype_error: float | None = None,
     exact: bool = False,
     seed: int = 1,
     execution: Execution | None = None,
-    store: str | Path | None = None,
+    store: Store = None,
 ) -> "xarray.Dataset | None":
     """Posterior coalescence times of pairs of haplotypes, in generations, on a discrete time grid.
 
@@ -52,7 +51,7 @@ def decode_asmc(
         cohort: From `coalhmm.load`.
         data: `"array"` for ascertained SNPs, `"sequence"` if every variant of the called bases is there.
         pairs: `"all"`, `"within"` (individuals), a number to draw with `seed`, `"batches:N"`,
-            `"between:FILE,FILE"`, or a file or list of pairs of haplotype names.
+            `"between:FILE,FILE"`, or a file or list of pairs of haplotype names or numbers.
         at: `"sites"`, a step in bases, or a file or array of positions.
         output: For each pair: `mean`, `map` (the modal interval's mean time), `median`, `quantiles`,
             `below` (P(T < t) for each of `thresholds`), `posterior`, `viterbi`, `loglik`. Summed over pairs:
@@ -78,46 +77,33 @@ def decode_asmc(
     >>> bool(away < between)
     True
     """
-    request = Request.of(output, quantiles, thresholds)
+    request = Request.of(ASMC_FIELDS, output, quantiles, thresholds)
+    if not request.names:
+        raise InputError(f"Outputs are any of {', '.join(ASMC_FIELDS)}; got none.")
     settings = Settings(
         data=data,
-        emission=emission or ("csfs" if data == "array" else "pair"),
+        emission=emission or DEFAULT_EMISSION.get(data, ""),
         transitions=transitions,
         window=window,
         csfs_samples=csfs_samples,
-        genotype_error=genotype_error,
         exact=exact,
     )
-    chosen, positions = choose_pairs(cohort, pairs, seed), choose_positions(cohort, at)
-    if request.uses("genotype") and not all(
-        np.array_equal(own, contig.haplotypes.positions)
-        for own, contig in zip(positions, cohort.contigs, strict=True)
-    ):
+    choose_grid = default_grid(data, request) if times is None else grid_chooser(times)
+    ready = prepare(cohort, data=data, pairs=pairs, at=at, genotype_error=genotype_error, seed=seed)
+    sites = (own.positions for own in ready.cohort.haplotypes)
+    if request.uses("genotype") and not all(map(np.array_equal, ready.positions, sites)):
         raise InputError("Sums by genotype exist only at the sites. Leave out --at.")
-    model = asmc_model(cohort, settings, request, times)
-    choices = {"pairs": str(pairs) if isinstance(pairs, str | int | Path) else "listed", "seed": seed}
-    return run(model, cohort, chosen, positions, execution=execution, store=store, parameters=choices)
+    model = asmc_model(ready, settings, request, choose_grid(ready.prior))
+    return run(model, ready.cohort, ready.pairs, ready.positions, execution=execution, store=store)
 
 
-def asmc_model(cohort: Cohort, settings: Settings, request: Request, times: Any = None) -> Model:
-    """Check that the cohort suits these settings, and resolve the prior, the grid and the emissions."""
-    require_suitable(cohort, settings.data)
-    prior = resolve_prior(cohort, settings.data)
-    starts = choose_grid(prior, times, request.thresholds, settings.data)
-    return by_prior(prior, lambda history: AsmcModel.build(cohort, history, starts, settings, request))
+def default_grid(data: str, request: Request) -> Callable[[Prior], Floats]:
+    count = grids.DEFAULT_INTERVALS[data]
+    return lambda prior: grids.with_boundaries(grids.log_grid(prior.histories, count), request.thresholds)
 
 
-def choose_grid(prior: Prior, times: Any, thresholds: Sequence[float] = (), data: str = "sequence") -> Floats:
-    """The start of each interval. With several histories, quantiles are those of the first."""
-    form, _, count = times.lower().partition(":") if isinstance(times, str) else ("", "", "")
-    if times is None:
-        return grid.with_boundaries(grid.log_grid(prior.histories, grid.DEFAULT_INTERVALS[data]), thresholds)
-    if isinstance(times, int | np.integer) or (form.isdecimal() and not count):
-        return grid.quantile_grid(prior.histories[0], int(times))
-    if form == "log" and count.isdecimal():
-        return grid.log_grid(prior.histories, int(count))
-    if form == "recent":
-        return grid.recent_grid(prior.histories[0])
-    if isinstance(times, str | Path) and not Path(times).exists():
-        raise InputError(f"--times is a number of intervals, log:N, recent or a file, got {str(times)!r}.")
-    return grid.checked_grid(read_times(times) if isinstance(times, str | Path) else times)
+def asmc_model(ready: Prepared, settings: Settings, request: Request, starts: Floats) -> Model:
+    settings = replace(settings, genotype_error=ready.genotype_error or 0.0)
+    return by_prior(
+        ready.prior, lambda history: AsmcModel.build(ready.cohort, history, starts, settings, request)
+    )

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from coalhmm.data.arrays import Array, Floats, Words
-from coalhmm.data.cohort import Cohort
 from coalhmm.data.haplotypes import Haplotypes
-from coalhmm.io.checks import FEWEST_SITES, why_not_sequence
-from coalhmm.io.rates import sites_outside
+from coalhmm.prepare.entry import Source, read_cohort
+from coalhmm.prepare.gaps import without_gaps
+from coalhmm.prepare.rates import sites_outside
+from coalhmm.prepare.suitability import FEWEST_SITES, why_not_sequence
 
 FREQUENCY_EDGES = (0, 0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5)
 
@@ -48,9 +49,10 @@ class Inspection:
     evidence: str | None
 
 
-def inspect(cohort: Cohort) -> Inspection:
+def inspect(cohort: Source) -> Inspection:
     """Summarise samples, phase, density, spectrum, missingness, gaps and map coverage."""
-    every, samples = [contig.haplotypes for contig in cohort.contigs], cohort.samples
+    cohort = without_gaps(read_cohort(cohort))
+    every, samples = cohort.haplotypes, cohort.samples
     copies, observed = np.concatenate([data.allele_counts for data in every], axis=1)
     varies = (copies > 0) & (copies < observed)
     minor = np.minimum(copies, observed - copies)[varies] / observed[varies]
@@ -71,7 +73,7 @@ def inspect(cohort: Cohort) -> Inspection:
         diversity=float((2 * minor * (1 - minor) / (1 - 1 / observed[varies])).sum() / called),
         heterozygosity={samples.names[i]: heterozygous[i] / seen[i] for i in np.flatnonzero(seen > 0)},
         missingness=dict(zip(samples.names, (missing / max(1, sites)).tolist(), strict=True)),
-        gaps=dict(cohort.parameters.get("gaps", {"count": 0, "bases": 0, "longest": []})),
+        gaps=dict(cohort.parameters["gaps"]),
         mapped_share=1 - sum(sites_outside(*pair) for pair in maps) / max(1, sites) if maps else None,
         centimorgans=sum(100 * float(np.ptp(own.at([d.start, d.end]))) for d, own in maps) if maps else None,
         data="array" if evidence else "sequence" if sites >= FEWEST_SITES else None,
@@ -85,9 +87,7 @@ def _ones(words: Words) -> Array:
 
 def _by_sample(data: Haplotypes) -> Floats:
     """Each sample's heterozygous sites, the bases where it could have shown one, and its missing calls."""
-    ploidy = data.samples.ploidy
-    last = np.cumsum(ploidy) - 1
-    first = last + 1 - ploidy
+    ploidy, first, last = data.samples.ploidy, data.samples.first, data.samples.last
     differ, hidden = data.alleles[first] ^ data.alleles[last], np.zeros(len(ploidy))
     bases = np.where(ploidy > 1, data.called.length, 0.0)
     if data.unobserved is not None:

@@ -13,6 +13,26 @@ if TYPE_CHECKING:
 MAP_PATH = -1
 
 
+def pair_number(result: "xarray.Dataset", pair: Any) -> int:
+    if "pair" not in result.dims and "segment" not in result.dims:
+        raise InputError("This result holds no values of single pairs. Decode with, say, --output mean.")
+    count = result.attrs["number_of_pairs"]
+    if isinstance(pair, int | np.integer):
+        if not 0 <= pair < count:
+            raise InputError(f"The result's pairs are numbered from 0 to {count - 1}, got {pair}.")
+        return int(pair)
+    prefix, names = (
+        "segment_" * ("first" not in result.coords),
+        [pair] if isinstance(pair, str) else list(pair),
+    )
+    first, second = (result[prefix + side].values for side in ("first", "second"))
+    one, other = names[0], names[-1]
+    found = np.flatnonzero(((first == one) & (second == other)) | ((first == other) & (second == one)))
+    if len(names) > 2 or not len(found):
+        raise InputError(f"The result has no pair {','.join(names)}. Its first is {first[0]},{second[0]}.")
+    return int(result["segment_pair"][found[0]] if prefix else found[0])
+
+
 def path_table(result: "xarray.Dataset", *, pair: int | None = None) -> pd.DataFrame:
     """One row a segment, for all pairs or for the one of this number.
 

@@ -4,29 +4,32 @@ from typing import Any
 
 import numpy as np
 
-from coalhmm.analyses.decode_xsmc import resolve_scale
-from coalhmm.data.cohort import Cohort
+from coalhmm.analyses.decode_xsmc import check_model, resolve_scale
 from coalhmm.data.windows import window_of
-from coalhmm.errors import InputError
-from coalhmm.io.selection import choose_pairs
-from coalhmm.io.text import listing
+from coalhmm.errors import InputError, listing
+from coalhmm.prepare.entry import Source, prepare
 from coalhmm.xsmc.marginal import Marginal
+from coalhmm.xsmc.nodes import quadrature
 from coalhmm.xsmc.observations import Track
+from coalhmm.xsmc.posterior import without_errors
 from coalhmm.xsmc.prior import Density, GammaMixture
 
 
 def xsmc_marginal(
-    cohort: Cohort,
+    cohort: Source,
     pair: tuple[Any, Any],
     position: float,
     *,
     contig: str | None = None,
     window: float | None = None,
     prior: GammaMixture | None = None,
+    genotype_error: float | None = None,
 ) -> Marginal:
-    """The posterior of a pair of haplotype names or indices. See `decode_xsmc` for `window` and `prior`."""
-    first, second = choose_pairs(cohort, [pair]).take(np.arange(1))
-    named = {own.haplotypes.contig: own for own in cohort.contigs}
+    """The posterior of a pair of haplotype names or numbers. The options are those of `decode_xsmc`."""
+    check_model(cohort, prior, window)
+    ready = prepare(cohort, data="sequence", pairs=[pair], genotype_error=genotype_error)
+    first, second = ready.pairs.take(np.arange(1))
+    named = {own.haplotypes.contig: own for own in ready.cohort.contigs}
     if contig is None and len(named) == 1:
         contig = next(iter(named))
     if contig not in named:
@@ -34,8 +37,12 @@ def xsmc_marginal(
     data = named[contig].haplotypes
     if not data.start <= position < data.end:
         raise InputError(f"Position {position} lies outside {contig}:{data.start:.0f}-{data.end - 1:.0f}.")
-    histories, _, bases = resolve_scale(cohort, prior, window, 1)
+    histories, _, bases = resolve_scale(ready, prior, window, 1)
     density = Density.of(prior or histories.histories[histories.history_of(first, second)[0]])
     track = Track.of(named[contig], bases, density.unit)
-    index = int(window_of(track.edges, np.array(position)))
-    return Marginal(track.observe(int(first[0]), second), density, track.edges, index)
+    seen, index = track.observe(int(first[0]), second), int(window_of(track.edges, np.array(position)))
+    if false_time := ready.false_time / density.unit:
+        rule = quadrature(density, 1, seen.theta, seen.rho, np.zeros(0), false_time=false_time)
+        seen = without_errors(seen, rule, false_time)
+    parameters = {"pair": pair, "contig": contig, "position": position, "window": bases}
+    return Marginal(seen, density, track.edges, index, {**ready.cohort.parameters, **parameters})

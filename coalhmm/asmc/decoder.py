@@ -6,13 +6,13 @@ import numpy as np
 
 from coalhmm import simd
 from coalhmm.asmc.observe import Observer
-from coalhmm.asmc.outputs import Request
 from coalhmm.asmc.posterior import forward_backward, make_scratch
 from coalhmm.asmc.readout import Outputs, Readout, spread_quantiles
 from coalhmm.asmc.sweep import Chain
 from coalhmm.asmc.viterbi import viterbi
 from coalhmm.data.arrays import Array, Floats, Ints
 from coalhmm.data.history import SizeHistory
+from coalhmm.data.outputs import Request
 from coalhmm.simd import LANES
 
 _QUANTILE_POINTS = 64  # for each interval
@@ -83,8 +83,7 @@ class AsmcDecoder:
         sizes = {
             "pair": len(first),
             "position": len(self.readout.position_step),
-            "level": len(self.request.quantiles),
-            "threshold": len(self.request.thresholds),
+            **self.request.sizes(),
             "interval": self.intervals,
         }
         fields = {name: field for name, field in self.request.fields.items() if field.kind == "track"}

@@ -10,7 +10,7 @@ from coalhmm.data.arrays import Floats, Ints
 from coalhmm.data.cohort import Contig
 from coalhmm.data.haplotypes import Haplotypes
 from coalhmm.data.history import SizeHistory
-from coalhmm.simd import TABLE
+from coalhmm.simd import WIDEST_TABLE
 
 _MOST_COPIES = 1000  # allele counts of larger samples are rescaled to this many haplotypes
 _RAREST = 1e-30
@@ -56,7 +56,9 @@ def window_emissions(means: Floats, false_rate: float, bin_exposure: float) -> E
     """
     rates = 2 * means + false_rate
     slopes = np.log(np.expm1(np.minimum(rates * bin_exposure, 50)) / bin_exposure if bin_exposure else rates)
-    tables: Floats = np.stack([np.zeros((len(means), TABLE)), np.outer(slopes, np.arange(TABLE))])
+    tables: Floats = np.stack(
+        [np.zeros((len(means), WIDEST_TABLE)), np.outer(slopes, np.arange(WIDEST_TABLE))]
+    )
     return Emissions(tables, rates, slopes, counts=True)
 
 

@@ -10,14 +10,15 @@ from coalhmm.asmc import emissions, steps
 from coalhmm.asmc.chain import build_chain
 from coalhmm.asmc.decoder import AsmcDecoder
 from coalhmm.asmc.observe import Observer
-from coalhmm.asmc.outputs import Request
 from coalhmm.asmc.settings import Settings
-from coalhmm.data import windows
+from coalhmm.data import mismatches
 from coalhmm.data.arrays import Array, Floats
 from coalhmm.data.cohort import Cohort, Contig
 from coalhmm.data.decoder import Field
 from coalhmm.data.history import SizeHistory
 from coalhmm.data.joined import Joined, join
+from coalhmm.data.outputs import Request
+from coalhmm.data.windows import BASES, window_starts
 from coalhmm.errors import InputError
 from coalhmm.simd import LANES
 
@@ -45,11 +46,10 @@ class AsmcModel:
         starts, first = _reachable(history, grid), cohort.contigs[0].haplotypes
         mutation_rate = None
         if settings.data == "sequence":
-            mutation_rate, exposure = _mean_mutation_rate(cohort)
+            mutation_rate = cohort.exposure / sum(data.called.length for data in cohort.haplotypes)
         if mutation_rate is not None and settings.emission == "pair":
-            sites = sum(contig.haplotypes.num_sites for contig in cohort.contigs)
             bin_exposure = mutation_rate * first.bin_size if first.bin_size > 1 else 0.0
-            false_rate = 2 * settings.genotype_error * sites / exposure
+            false_rate = 2 * settings.genotype_error * cohort.num_sites / cohort.exposure
             table = emissions.window_emissions(history.interval_means(starts), false_rate, bin_exposure)
         else:
             if first.bin_size > 1:
@@ -74,16 +74,8 @@ class AsmcModel:
 
     @property
     def coordinates(self) -> Mapping[str, tuple[str, Array]]:
-        every = {
-            "interval_start": ("interval", self.grid),
-            "interval_end": ("interval", np.append(self.grid[1:], np.inf)),
-            "interval_mean": ("interval", self.history.interval_means(self.grid)),
-            "interval_prior": ("interval", self.history.interval_masses(self.grid)),
-            "level": ("level", np.array(self.request.quantiles, np.float64)),
-            "threshold": ("threshold", np.array(self.request.thresholds, np.float64)),
-            "genotype": ("genotype", np.array(["00", "01", "11"])),
-        }
-        return {name: found for name, found in every.items() if self.request.uses(found[0])}
+        means, masses = self.history.interval_means(self.grid), self.history.interval_masses(self.grid)
+        return self.request.coordinates(self.grid, mean=means, prior=masses)
 
     @property
     def parameters(self) -> Mapping[str, Any]:
@@ -97,7 +89,7 @@ class AsmcModel:
 
     def _window_starts(self, joined: Joined) -> Floats:
         if self.settings.window is not None:
-            return steps.even_starts(joined, self.settings.window)
+            return window_starts(BASES, joined.starts, joined.ends, self.settings.window, steps.MOST_STEPS)
         branch = 2 * self.history.mean_time
         return steps.scaled_starts(joined, branch / WINDOW_MISMATCHES, branch / WINDOW_RECOMBINATIONS)
 
@@ -113,7 +105,7 @@ class AsmcModel:
             layout = steps.site_steps(joined, fillers)
             step_site = np.where(np.diff(layout.first_site) > 0, layout.first_site[:-1], -1)
             rows = np.append(emissions.site_rows(data), 0)[step_site]
-        cut = windows.cut(joined.contig, layout.edges) if sequence else None
+        cut = mismatches.cut(joined.contig, layout.edges) if sequence else None
         exposures = np.zeros(len(rows)) if cut is None else np.maximum(np.diff(cut.window_edges), 0)
         if counts and (expected := 2 * self.history.mean_time * exposures.max()) > _MOST_WINDOW_MISMATCHES:
             raise InputError(
@@ -151,15 +143,3 @@ def _reachable(history: SizeHistory, grid: Floats) -> Floats:
             f"interval, which ends at {grid[1]:g}. Check that --times is in generations."
         )
     return starts
-
-
-def _mean_mutation_rate(cohort: Cohort) -> tuple[float, float]:
-    """The mean rate over the called bases, and its sum."""
-    exposure = bases = 0.0
-    for contig in cohort.contigs:
-        called = contig.haplotypes.called
-        exposure += (contig.mutation_map.at(called.ends) - contig.mutation_map.at(called.starts)).sum()
-        bases += called.length
-    if not exposure > 0:
-        raise InputError(f"{cohort.source}: the mutation rate is zero at every called base.")
-    return exposure / bases, exposure

@@ -7,7 +7,7 @@ import numpy as np
 from coalhmm.asmc.sweep import ALL_SEEN, Batch
 from coalhmm.data import bits
 from coalhmm.data.arrays import Array, Ints, Words
-from coalhmm.data.windows import Windows, pair_exposure
+from coalhmm.data.mismatches import Windows, pair_exposure
 from coalhmm.jit import bare_kernel, helper, kernel
 from coalhmm.simd import LANES, TABLE, pointer
 

@@ -4,14 +4,10 @@ from dataclasses import dataclass
 
 from coalhmm.asmc.csfs import MOST_SAMPLES
 from coalhmm.asmc.transitions import MODELS
-from coalhmm.errors import InputError, require_positive
+from coalhmm.errors import InputError, require_choice, require_positive
 
 DEFAULT_CSFS_SAMPLES = 300
-
-
-def _require_choice(name: str, value: str, choices: tuple[str, ...]) -> None:
-    if value not in choices:
-        raise InputError(f"{name} must be one of {', '.join(choices)}; got {value!r}.")
+DEFAULT_EMISSION = {"array": "csfs", "sequence": "pair"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,9 +23,9 @@ class Settings:
     exact: bool = False
 
     def __post_init__(self) -> None:
-        _require_choice("data", self.data, ("array", "sequence"))
-        _require_choice("emission", self.emission, ("pair", "csfs"))
-        _require_choice("transitions", self.transitions, MODELS)
+        require_choice("data", self.data, ("array", "sequence"))
+        require_choice("emission", self.emission, ("pair", "csfs"))
+        require_choice("transitions", self.transitions, MODELS)
         in_windows = (self.data, self.emission) == ("sequence", "pair")
         if self.window is not None:
             require_positive("The window", self.window)
@@ -39,10 +35,6 @@ class Settings:
             raise InputError("--csfs-samples applies only to arrays and to --emission csfs.")
         if self.csfs_samples is not None and not 2 <= self.csfs_samples <= MOST_SAMPLES:
             raise InputError(f"--csfs-samples must be from 2 to {MOST_SAMPLES}, got {self.csfs_samples}.")
-        if not 0 <= self.genotype_error < 0.5:
-            raise InputError(
-                f"The genotype error rate must be from 0 to below 0.5, got {self.genotype_error}."
-            )
 
     def samples_for(self, haplotypes: int) -> int:
         return min(haplotypes, self.csfs_samples or DEFAULT_CSFS_SAMPLES)

@@ -6,8 +6,7 @@ import numpy as np
 
 from coalhmm.data.arrays import Floats, Ints
 from coalhmm.data.joined import Joined
-from coalhmm.data.windows import distances, window_of
-from coalhmm.errors import InputError
+from coalhmm.data.windows import distances, event_clock, window_of, window_starts
 
 MOST_STEPS = 50_000_000
 
@@ -22,37 +21,9 @@ class Steps:
     position_step: Ints  # the step that reports each position
 
 
-def _spread(joined: Joined, knots: Floats, cost: Floats) -> Floats:
-    """The start of each contig, and of every further unit of `cost` within it."""
-    low, high = np.interp(joined.starts, knots, cost), np.interp(joined.ends, knots, cost)
-    counts = np.maximum(1, np.ceil(high - low - 1e-6))
-    if counts.sum() > MOST_STEPS:
-        raise InputError(
-            f"This would take {counts.sum():.2g} windows on one contig; the limit is {MOST_STEPS:,}. "
-            "Check the rates (per base per generation) and the population size, or give a wider --window."
-        )
-    counts = counts.astype(np.int64)
-    rank = np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)
-    found = np.interp(np.repeat(low, counts) + rank, cost, knots)
-    return np.unique(np.where(rank == 0, np.repeat(joined.starts, counts), found))
-
-
 def scaled_starts(joined: Joined, per_exposure: float, per_morgan: float) -> Floats:
-    """Starts of windows that are short where much can mutate or recombine."""
-    contig, called = joined.contig, joined.contig.haplotypes.called
-    changes = contig.genetic_map.positions, contig.mutation_map.positions, called.starts, called.ends
-    knots = np.unique(
-        np.clip(np.concatenate([*changes, joined.starts, joined.ends]), joined.starts[0], joined.ends[-1])
-    )
-    cost = per_exposure * contig.mutation_map.within(called, knots) + per_morgan * contig.genetic_map.at(
-        knots
-    )
-    return _spread(joined, knots, cost)
-
-
-def even_starts(joined: Joined, width: float) -> Floats:
-    knots = np.unique([joined.starts, joined.ends])
-    return _spread(joined, knots, knots / width)
+    clock = event_clock(joined.contig, per_exposure, per_morgan)
+    return np.unique(window_starts(clock, joined.starts, joined.ends, most=MOST_STEPS))
 
 
 def window_steps(joined: Joined, starts: Floats) -> Steps:

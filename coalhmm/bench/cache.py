@@ -9,7 +9,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
-from coalhmm.run.fingerprint import fingerprint
+from coalhmm.data.fingerprint import fingerprint
 
 Value = TypeVar("Value")
 PACKAGE = Path(__file__).resolve().parents[1]

@@ -10,6 +10,7 @@ from coalhmm.data import bits
 from coalhmm.data.arrays import Array
 from coalhmm.data.cohort import Contig
 from coalhmm.data.haplotypes import Haplotypes
+from coalhmm.io.vcf_writer import write_records
 
 _SITES_AT_ONCE = 32 * bits.WORD
 
@@ -33,26 +34,11 @@ def _allele_text(haplotypes: Haplotypes, separators: bytes) -> Iterator[bytes]:
 
 def write_vcf(haplotypes: Haplotypes, path: Path) -> None:
     """Phased diploids as plain VCF, or bgzipped if `path` ends in .gz. Allele 0 is A and allele 1 is T."""
-    import cyvcf2
-
-    contig = haplotypes.contig
-    header = [
-        "##fileformat=VCFv4.2",
-        f"##contig=<ID={contig},length={int(haplotypes.end) - haplotypes.origin}>",
-        '##FORMAT=<ID=GT,Number=1,Type=String,Description="Genotype">',
-        "\t".join(["#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO\tFORMAT", *haplotypes.samples.names]),
-    ]
+    contig, length = haplotypes.contig, int(haplotypes.end) - haplotypes.origin
     sites = zip(one_based(haplotypes, haplotypes.positions), _allele_text(haplotypes, b"\t|"), strict=True)
     lines = (f"{contig}\t{at}\tsnp{at}\tA\tT\t.\tPASS\t.\tGT{calls.decode()}" for at, calls in sites)
-    if path.suffix != ".gz":
-        with path.open("w") as file:
-            file.writelines(f"{line}\n" for part in (header, lines) for line in part)
-        return
-    writer = cyvcf2.Writer.from_string(str(path), "\n".join(header) + "\n", mode="wz1")
-    writer.write_header()
-    for line in lines:
-        writer.write_record(writer.variant_from_string(line))
-    writer.close()
+    notes = ['##FORMAT=<ID=GT,Number=1,Type=String,Description="Genotype">']
+    write_records(Path(path), {contig: length}, notes, haplotypes.samples.names, lines)
 
 
 def write_plink_map(contig: Contig, path: Path, positions: Array | None = None) -> None:

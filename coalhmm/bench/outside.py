@@ -17,7 +17,7 @@ from coalhmm.bench.cache import package_digest, source_digest
 from coalhmm.bench.files import one_based, write_plink_map, write_vcf
 from coalhmm.bench.method import Task, Unavailable, cpu_seconds, peak_mb, run_program
 from coalhmm.errors import InputError
-from coalhmm.io.histories import write_demo
+from coalhmm.io.history_files import write_demo
 
 _PLACEHOLDER = re.compile(r"\{(\w+)\}")
 _FILES = {

@@ -84,8 +84,9 @@ def mutation_rate_factor(dataset: Dataset, factor: float) -> Dataset:
 
 def recombination_rate_factor(dataset: Dataset, factor: float) -> Dataset:
     """Tell methods a map that is this many times too long."""
-    old, factor = dataset.genetic_map, _number("recombination_rate_factor", factor)
-    return replace(dataset, genetic_map=RateMap(old.positions, old.cumulative * factor))
+    return replace(
+        dataset, genetic_map=dataset.genetic_map.scaled(_number("recombination_rate_factor", factor))
+    )
 
 
 def map_noise(dataset: Dataset, fraction: float) -> Dataset:

@@ -13,13 +13,14 @@ from coalhmm.bench.cache import PACKAGE, cached, source_digest
 from coalhmm.bench.scenario import Scenario
 from coalhmm.data.history import Prior, SizeHistory
 from coalhmm.data.rates import RateMap
-from coalhmm.errors import InputError, require_positive
+from coalhmm.errors import InputError, listing, require_positive
 from coalhmm.io.contigs import look_up
 from coalhmm.io.histories import open_demography, size_history
 from coalhmm.io.history_files import Units
 from coalhmm.io.maps import ANY_CONTIG, read_genetic_map
 from coalhmm.io.models import find_species
-from coalhmm.io.text import bare_suffix, listing
+from coalhmm.io.output import check_input
+from coalhmm.io.text import bare_suffix
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +37,8 @@ class Setup:
 def resolve(scenario: Scenario, cache: Path | None = None) -> Setup:
     """Cached, because importing stdpopsim and solving a structured model take seconds."""
     files = [Path(x) for x in (scenario.demography, scenario.genetic_map) if _is_file(x)]
+    for file in files:
+        check_input(file)  # a cached result would skip the readers
     code = source_digest([Path(__file__), PACKAGE / "io"])
     scenario_key = replace(scenario, name="", data="array", density=1, ancestral=False, ancestry_model=None)
     return cached(

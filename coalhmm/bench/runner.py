@@ -2,8 +2,6 @@
 
 import logging
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor, as_completed
-from contextlib import ExitStack
 from pathlib import Path
 from threading import Event
 from typing import TYPE_CHECKING, Any
@@ -19,7 +17,8 @@ from coalhmm.bench.scoring import Scores
 from coalhmm.bench.simulation import simulate
 from coalhmm.bench.study import Study, label
 from coalhmm.bench.trial import evaluate
-from coalhmm.errors import InputError
+from coalhmm.run.execution import Execution
+from coalhmm.run.workers import start_workers
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -90,25 +89,14 @@ def run_study(
     _check(study, cache)
     units = [(scenario, i + 1) for scenario in study.scenarios for i in range(study.replicates)]
     log.info("%d runs on %d simulations.", study.trials, len(units))
-    with ExitStack() as stack:
-        if scheduler is None:
-            pool, stop = stack.enter_context(ThreadPoolExecutor(jobs)), Event()
-            stack.callback(pool.shutdown, cancel_futures=True)
-            stack.callback(stop.set)
-            futures = {pool.submit(_replicate, study, *unit, cache, stop): unit for unit in units}
-        else:
-            pool = stack.enter_context(_dask_client(scheduler, stack).get_executor(pure=False))
-            futures = {pool.submit(_replicate, study, *unit, cache): unit for unit in units}
-        for count, future in enumerate(as_completed(futures), 1):
-            future.result()
-            scenario, replicate = futures[future]
-            log.info("[%d/%d] %s, replicate %d", count, len(units), scenario.name, replicate)
-    return pd.DataFrame([row for future in futures for row in future.result()], columns=COLUMNS)
-
-
-def _dask_client(scheduler: Any, stack: ExitStack) -> Any:
-    try:
-        from distributed import Client
-    except ImportError:
-        raise InputError("A scheduler needs Dask: install coalhmm with its cluster extra.") from None
-    return stack.enter_context(Client(scheduler)) if isinstance(scheduler, str) else scheduler
+    rows, stop = [], Event() if scheduler is None else None
+    with start_workers(Execution(threads=jobs, scheduler=scheduler)) as workers:
+        futures = [workers.submit(_replicate, study, *unit, cache, stop) for unit in units]
+        try:
+            for count, (future, (scenario, replicate)) in enumerate(zip(futures, units, strict=True), 1):
+                rows += future.result()
+                log.info("[%d/%d] %s, replicate %d", count, len(units), scenario.name, replicate)
+        finally:
+            if stop:
+                stop.set()
+    return pd.DataFrame(rows, columns=COLUMNS)

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from coalhmm.bench.ascertain import ascertain
+from coalhmm.bench.arrays import ascertain
 from coalhmm.bench.cache import cached, code_of
 from coalhmm.bench.dataset import Dataset
 from coalhmm.bench.hotspots import hotspot_map

@@ -14,8 +14,8 @@ from coalhmm.bench.methods import known_methods
 from coalhmm.bench.scoring import DEFAULT_METRICS, Scores, outputs_for, score
 from coalhmm.bench.worker import TRACKS, Outcome, call, call_isolated
 from coalhmm.data.arrays import Ints
+from coalhmm.data.fingerprint import fingerprint
 from coalhmm.errors import InputError
-from coalhmm.run.fingerprint import fingerprint
 
 MethodLike = str | Method | Callable[..., Any]
 PairsLike = int | str | tuple[Ints, Ints]

@@ -1,71 +1,62 @@
 """`coalhmm annotate`."""
 
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import click
 
+import coalhmm
+from coalhmm import plot
 from coalhmm.cli import options
+from coalhmm.cli.delivery import delivering
 from coalhmm.cli.inputs import cohort_options
-from coalhmm.cli.work import plot_options, work_store
+from coalhmm.cli.options import FILE, Commas
+from coalhmm.run.execution import Execution
 
 
 @click.command("annotate")
-@options.out_option
-@options.data_option
+@options.out
+@options.data
 @click.option(
     "--bim",
-    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    type=FILE,
     multiple=True,
     help="Write S-LDSC's .annot.gz for this PLINK file's SNPs; repeat for each chromosome.",
 )
 @click.option(
     "--columns",
-    type=options.Commas(str),
+    type=Commas(str),
     default="avg,het,minor,major,log_minor_major",
     show_default=True,
     help="What goes into the bedGraph and .annot.gz files. Add base for S-LDSC's column of ones.",
 )
-@plot_options
+@options.plot
 @cohort_options
-@options.pairs_option
-@click.option("--times", metavar="N|log:N|recent|FILE", help="The time grid, as for asmc.")
-@click.option("--genotype-error", type=float, default=0.0, metavar="P", help="Chance of a miscalled allele.")
-@options.seed_option
-@options.execution_options
+@options.pairs()
+@options.times("as for asmc")
+@options.genotype_error
+@options.seed
+@options.execution
 def command(
     out: Path,
     bim: Sequence[Path],
     columns: Sequence[str],
-    choose_plot: Callable[[Path], Path | None],
-    load_cohort: Callable[[], Any],
-    execution: Any,
+    picture_of: Any,
+    open_cohort: Any,
+    execution: Execution,
     **given: Any,
 ) -> None:
     """Annotate sites with mean coalescence times, a measure of background selection.
 
     It writes OUT.tsv and bedGraph tracks, and with --bim, OUT.annot.gz and OUT.raw.annot.gz.
     """
-    from coalhmm.analyses.annotation import annotate
-    from coalhmm.analyses.annotation.bim import read_bim, report_matches
+    from coalhmm.analyses.annotation.bim import read_bim
     from coalhmm.analyses.annotation.files import Layout
-    from coalhmm.io.output import replacing
 
-    bims, plot = [read_bim(path) for path in bim], choose_plot(Path(f"{out}.png"))
+    bims = [read_bim(path) for path in bim]
     layout = Layout.of(out, bims, columns)
-    outputs = [layout.table, *filter(None, [plot]), *layout.paths[1:]]
-    with work_store(layout.table, outputs, execution) as store, ExitStack() as drafts:
-        cohort = load_cohort()
-        for own in bims:
-            report_matches(own, cohort)
-        annotation = annotate(cohort, **given, execution=execution, store=store)
-        if annotation is None:
-            return
-        if plot:
-            from coalhmm.plot.annotation import plot_annotation
-            from coalhmm.plot.style import save
-
-            save(plot_annotation(annotation), drafts.enter_context(replacing(plot, execution.force)))
-        annotation.write(out, bim=bims, columns=columns, force=execution.force)
+    with delivering(layout.paths, execution, picture_of(layout.table)) as job:
+        found = coalhmm.annotate(open_cohort(), **given, bim=bims, execution=execution, store=job.store)
+        if found:
+            job.publish(found.files(layout), found.parameters, lambda: plot.plot_annotation(found))

@@ -2,34 +2,35 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import click
 
-from coalhmm.cli.options import Commas, out_option
+import coalhmm
+from coalhmm.cli import options
+from coalhmm.cli.delivery import delivering
+from coalhmm.cli.options import PATH, Commas, TakesPair, choice
+from coalhmm.run.execution import Execution
 
 
-@click.command("export")
-@click.argument("result", type=click.Path(path_type=Path))
-@out_option
+@click.command("export", cls=TakesPair)
+@click.argument("result", type=PATH)
+@options.out
 @click.option(
     "--format",
-    type=click.Choice(["tsv", "csv", "bedgraph", "asmc"], case_sensitive=False),
+    type=choice("tsv", "csv", "bedgraph", "asmc"),
     help="asmc writes OUT.sumOverPairs.gz and OUT.intervalsInfo.  [default: by the suffix, or tsv]",
 )
 @click.option("--variable", type=Commas(str), default=(), help="What to write, such as mean,map or sums.")
-@click.option("--pair", type=Commas(str), metavar="FIRST,SECOND", help="Write only this pair of haplotypes.")
-@click.option("--force", is_flag=True, help="Replace existing files.")
+@options.pair()
+@options.force
 def command(
-    result: Path,
-    out: Path,
-    format: str | None,
-    variable: Sequence[str],
-    pair: Sequence[str] | None,
-    force: bool,
+    result: Path, out: Path, format: str | None, variable: Sequence[str], pair: Any, execution: Execution
 ) -> None:
     """Write a result as a table, as bedGraph (the mean over pairs) or as ASMC's files."""
-    from coalhmm.io.export import export
-    from coalhmm.run.store import open_result
+    from coalhmm.analyses.export import export_files
 
-    for path in export(open_result(result), out, format=format, variables=variable, pair=pair, force=force):
-        click.echo(f"Wrote {path}", err=True)
+    decoded = coalhmm.open_result(result)
+    files = export_files(decoded, out, format, variable, pair)
+    with delivering(list(files), execution) as job:
+        job.publish(files, decoded.attrs)

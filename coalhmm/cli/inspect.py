@@ -3,7 +3,7 @@
 import dataclasses
 import json
 import shlex
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import pairwise
 from statistics import fmean
 from typing import TYPE_CHECKING, Any
@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from coalhmm.cli.inputs import cohort_options
+from coalhmm.errors import listing
 
 if TYPE_CHECKING:
     from coalhmm.analyses.inspection import Inspection
@@ -22,11 +23,12 @@ _MOST_VALUES = 2e8  # in the result of the suggested command
 @click.command("inspect")
 @cohort_options
 @click.option("--json", "as_json", is_flag=True, help="Print JSON, with the values of every sample.")
-def command(load_cohort: Callable[[], Any], as_json: bool) -> None:
+def command(open_cohort: Any, as_json: bool) -> None:
     """Describe an input, and suggest the command to run on it."""
     from coalhmm.analyses.inspection import inspect
+    from coalhmm.prepare.entry import read_cohort
 
-    cohort = load_cohort()
+    cohort = read_cohort(open_cohort())
     found = inspect(cohort)
     suggestion, advice = _suggestion(found, cohort)
     if as_json:
@@ -48,7 +50,6 @@ def _range(values: dict[str, float], form: str) -> str:
 
 def _report(found: "Inspection") -> Iterator[tuple[str, str]]:
     from coalhmm.analyses.inspection import FREQUENCY_EDGES
-    from coalhmm.io.text import listing
 
     count, haplotypes = len(found.ploidy), sum(found.ploidy.values())
     unphased = listing((f"{name} at {where}" for name, where in found.unphased.items()), 2)
@@ -105,7 +106,7 @@ def _given_again() -> list[str]:
 
 def _suggestion(found: "Inspection", cohort: "Cohort") -> tuple[str, list[str]]:
     contig, advice = cohort.contigs[0], []
-    data = "sequence" if cohort.parameters["assume_sequence"] else found.data or "sequence"
+    data = "sequence" if cohort.guidance.assume_sequence else found.data or "sequence"
     words = ["coalhmm", "asmc", *_given_again(), "-o", "out.zarr", "--data", data]
     blanks = []
     if contig.mutation is None:
@@ -127,7 +128,7 @@ def _suggestion(found: "Inspection", cohort: "Cohort") -> tuple[str, list[str]]:
         advice.append(
             "Some samples are almost homozygous. For inbred lines or diploid-coded haploids, add --inbred."
         )
-    if data == "sequence" and not cohort.parameters.get("keep_mask") and contig.haplotypes.origin:
+    if data == "sequence" and not cohort.guidance.has_keep_mask and contig.haplotypes.origin:
         advice.append("If the file lists variants only, add the --keep-mask of the bases that were called.")
     if blanks:
         advice.insert(0, f"Fill in {' and '.join(blanks[1::2])}.")

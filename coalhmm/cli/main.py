@@ -37,11 +37,15 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         return import_module(f"coalhmm.cli.{cmd_name}").command if cmd_name in COMMANDS else None
 
+    def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
+        ctx.meta["words"] = list(args)
+        return super().resolve_command(ctx, args)
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
         except KeyboardInterrupt:
-            click.echo("\nStopped. If decoding had begun, the same command resumes it.", err=True)
+            click.echo("\nStopped. The same command goes on from the work that was saved.", err=True)
             os._exit(130)  # a normal exit would wait for threads that are inside a kernel
         except BrokenPipeError:
             raise

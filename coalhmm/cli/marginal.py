@@ -1,20 +1,23 @@
 """`coalhmm marginal`."""
 
-from collections.abc import Callable
-from contextlib import ExitStack
+from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import click
 
+import coalhmm
+from coalhmm.cli import options
+from coalhmm.cli.delivery import delivering, table_names
 from coalhmm.cli.inputs import cohort_options
-from coalhmm.cli.options import Commas, mixture_option, out_option, window_option
-from coalhmm.cli.work import check_outputs
+from coalhmm.cli.options import Commas, TakesPair
+from coalhmm.run.execution import Execution
 
 
-@click.command("marginal")
-@out_option
-@click.option("--pair", required=True, nargs=2, metavar="FIRST SECOND", help="Two haplotype names.")
+@click.command("marginal", cls=TakesPair)
+@options.out
+@options.pair(required=True)
 @click.option("--position", required=True, type=float, metavar="BP", help="Where to look.")
 @click.option("--contig", help="Its contig, if there are several.")
 @click.option(
@@ -23,33 +26,33 @@ from coalhmm.cli.work import check_outputs
 @click.option(
     "--tolerance", type=float, default=1e-9, show_default=True, help="The mixture's weight to leave out."
 )
-@window_option
-@mixture_option
+@options.window
+@options.gamma_mixture
 @cohort_options
-@click.option("--force", is_flag=True, help="Replace existing tables.")
+@options.genotype_error
+@options.force
 def command(
     out: Path,
-    generations: tuple[float, ...] | None,
+    generations: Sequence[float],
     tolerance: float,
-    load_cohort: Callable[[], Any],
-    force: bool,
-    **options: Any,
+    open_cohort: Any,
+    execution: Execution,
+    **given: Any,
 ) -> None:
     """Write XSMC's posterior density of one pair at one position, and its forward mixture of gammas."""
-    import numpy as np
     import pandas as pd
 
-    from coalhmm import xsmc_marginal
-    from coalhmm.io.output import replacing
-    from coalhmm.io.tables import beside, write_table
+    from coalhmm.data.grids import geometric
+    from coalhmm.io.tables import write_table
+    from coalhmm.xsmc.marginal import check_times, check_tolerance
 
-    paths = out, beside(out, ".forward")
-    check_outputs(paths, force)
-    marginal = xsmc_marginal(load_cohort(), **options)
-    times = generations or np.logspace(0, 7, 701)
-    density = pd.DataFrame({"generations": times, "density": marginal.density(times)})
-    mixture = marginal.forward_mixture(tolerance)
-    mixture["start"] = mixture["start"].map("{:.15g}".format)  # a position, so not to be rounded
-    with ExitStack() as files:
-        for table, path in zip((density, mixture), paths, strict=True):
-            write_table(table, files.enter_context(replacing(path, force)))
+    times, paths = check_times(generations or geometric(1, 1e7, count=701)), table_names(out, ".forward")
+    check_tolerance(tolerance)
+    with delivering(paths, execution) as job:
+        marginal = coalhmm.xsmc_marginal(open_cohort(), **given)
+        density = pd.DataFrame({"generations": times, "density": marginal.density(times)})
+        mixture = marginal.forward_mixture(tolerance)
+        job.publish(
+            {paths[0]: partial(write_table, density), paths[1]: partial(write_table, mixture)},
+            marginal.parameters,
+        )

@@ -1,13 +1,16 @@
 """Options that several commands share."""
 
+import csv
 import functools
 import re
-import shlex
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 import click
+
+from coalhmm.errors import InputError
+from coalhmm.run.execution import Execution
 
 Command = Callable[..., Any]
 
@@ -68,65 +71,126 @@ def _mixture(text: str) -> Any:
     return GammaMixture(*columns)
 
 
-def _execution(quiet: bool, **given: Any) -> Any:
-    from coalhmm.run.execution import Execution
+def _pair(text: str) -> int | list[str]:
+    return int(text) if text.isdecimal() else [name.strip() for name in next(csv.reader([text]))]
 
+
+class TakesPair(click.Command):
+    """`--pair FIRST SECOND` is `--pair FIRST,SECOND`."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        at = args.index("--pair") + 1 if "--pair" in args[:-2] else 0
+        if at and not (
+            args[at].isdecimal()
+            or "," in args[at]
+            or args[at + 1].startswith("-")
+            or Path(args[at + 1]).exists()
+        ):
+            args = [*args[:at], f"{args[at]},{args[at + 1]}", *args[at + 2 :]]
+        return super().parse_args(ctx, args)
+
+
+def _execution(quiet: bool = False, **given: Any) -> Execution:
     return Execution(
         progress=not quiet, **{name: value for name, value in given.items() if value is not None}
     )
 
 
-execution_options = bundle(
+def _plot_chooser(plot: Path | None, no_plot: bool) -> Callable[[Path], Path | None]:
+    from coalhmm.io.tables import beside
+
+    if no_plot and plot:
+        raise InputError("Give --plot or --no-plot, not both.")
+    return lambda table: None if no_plot else plot or beside(table, suffix=".png")
+
+
+def choice(*names: str) -> click.Choice[str]:
+    return click.Choice(names, case_sensitive=False)
+
+
+PATH = click.Path(path_type=Path)
+FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+
+_force = click.Option(["--force"], is_flag=True, help="Replace existing results.")
+_quiet = click.Option(["--quiet"], is_flag=True, help="Show no progress.")
+force = bundle("execution", _execution, _force, _quiet)
+execution = bundle(
     "execution",
     _execution,
-    click.Option(["--threads"], type=int, help="Threads to decode on.  [default: every core]"),
-    click.Option(["--max-memory"], type=_bytes, metavar="SIZE", help="Memory for blocks.  [default: 250M]"),
+    click.Option(["--threads"], type=int, help="Threads to work on.  [default: every core]"),
+    click.Option(
+        ["--max-memory"], type=_bytes, metavar="SIZE", help="For the work under way.  [default: 250M]"
+    ),
     click.Option(["--shard"], type=_shard, metavar="I/N", help="Run only part I (from 1) of N."),
     click.Option(["--scheduler"], metavar="ADDRESS", help="Run on this Dask scheduler."),
-    click.Option(["--force"], is_flag=True, help="Replace an existing result."),
-    click.Option(["--quiet"], is_flag=True, help="Show no progress."),
+    _force,
+    _quiet,
 )
-
-
-def say_written(out: Path, execution: Any) -> None:
-    if execution.shard:
-        click.echo(f"Shard done. After the last one, run: coalhmm finalise {shlex.quote(str(out))}", err=True)
-    elif execution.progress:
-        click.echo(f"Wrote {out}", err=True)
-
-
-out_option = click.option(
-    "-o", "--out", required=True, type=click.Path(path_type=Path), help="Where to write."
+# The command receives `picture_of(table)`, which gives the picture's path or None.
+plot = bundle(
+    "picture_of",
+    _plot_chooser,
+    click.Option(["--plot"], type=PATH, metavar="FILE", help="PNG, PDF or SVG.  [default: OUT as .png]"),
+    click.Option(["--no-plot"], is_flag=True, help="Draw no plot."),
 )
-seed_option = click.option(
-    "--seed", type=click.IntRange(0), default=1, show_default=True, help="Random seed."
-)
-data_option = click.option(
+out = click.option("-o", "--out", required=True, type=PATH, help="Where to write.")
+seed = click.option("--seed", type=click.IntRange(0), default=1, help="Random seed.  [default: 1]")
+data = click.option(
     "--data",
     required=True,
-    type=click.Choice(["array", "sequence"], case_sensitive=False),
-    help="Ascertained SNPs, or every variant of the called bases.",
+    type=choice("array", "sequence"),
+    help="Chosen SNPs, or every variant of the called bases.",
 )
-pairs_option = click.option(
-    "--pairs",
-    default="all",
-    show_default=True,
-    help="all, within (individuals), N (at random), batches:N (of N individuals), between:FILE,FILE "
-    "(two sample lists), or a FILE with two haplotype names a line.",
+at = click.option(
+    "--at", default="sites", help="Report at the sites (the default), every BP bases, or at those in a FILE."
 )
-window_option = click.option(
-    "--window", type=float, metavar="BP", help="Bases a window.  [default: from the scaled rates]"
+window = click.option("--window", type=float, metavar="BP", help="Bases a window.  [default: from the rates]")
+quantiles = click.option(
+    "--quantiles", type=Commas(float), help="Levels to report.  [default: 0.025,0.5,0.975]"
 )
-mixture_option = click.option(
+thresholds = click.option(
+    "--thresholds", type=Commas(float), default=(), help="Report P(T < t) at these generations."
+)
+genotype_error = click.option(
+    "--genotype-error",
+    type=float,
+    metavar="P",
+    help="The chance that an allele is miscalled.  [default: estimated]",
+)
+emission = click.option(
+    "--emission",
+    type=choice("pair", "csfs"),
+    help="Use the pair's mismatches only, or allele frequencies too.  [default: csfs for arrays, else pair]",
+)
+gamma_mixture = click.option(
     "--gamma-mixture",
     "prior",
     type=_mixture,
     metavar="WEIGHT:SHAPE:RATE,...",
     help="A prior in place of a size history. Rates are per generation.",
 )
-at_option = click.option(
-    "--at",
-    default="sites",
-    show_default=True,
-    help="Report at the sites, every BP bases, or at the positions in a FILE.",
-)
+
+
+def pair(**settings: Any) -> Any:
+    text = "Two haplotypes or, in a result, the pair's number from 0."
+    return click.option("--pair", type=_pair, metavar="FIRST,SECOND", help=text, **settings)
+
+
+def pairs(default: str | None = "all", shown: str = "all") -> Any:
+    return click.option(
+        "--pairs",
+        default=default,
+        help="all, within (individuals), N (at random), batches:N (of N individuals), between:FILE,FILE "
+        f"(two sample lists), or a FILE with two haplotype names a line.  [default: {shown}]",
+    )
+
+
+def times(shown: str) -> Any:
+    text = "The time grid: N quantiles, N widening intervals, the ASMC paper's 160, or boundaries."
+    return click.option("--times", metavar="N|log:N|recent|FILE", help=f"{text}  [default: {shown}]")
+
+
+def output(names: str) -> Any:
+    return click.option(
+        "--output", type=Commas(str), default="mean", help=f"Any of {names}.  [default: mean]"
+    )

@@ -1,23 +1,27 @@
 """`coalhmm simulate`."""
 
-from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import click
 
-from coalhmm.cli.options import Commas, out_option, seed_option
+from coalhmm import bench
+from coalhmm.cli import options
+from coalhmm.cli.delivery import delivering
+from coalhmm.cli.options import Commas, choice
 from coalhmm.errors import InputError
+from coalhmm.run.execution import Execution
 
 SUFFIXES = (".trees", ".vcf.gz", ".map", ".demo")
 _SMALL = {"sequence": {"haplotypes": 20, "length": 2e6}, "array": {"haplotypes": 100, "length": 5e6}}
 
 
 @click.command()
-@out_option
+@options.out
 @click.option(
     "--data",
-    type=click.Choice(list(_SMALL), case_sensitive=False),
+    type=choice(*_SMALL),
     default="sequence",
     show_default=True,
     help="Write every variant to the VCF, or an array's.",
@@ -36,39 +40,31 @@ _SMALL = {"sequence": {"haplotypes": 20, "length": 2e6}, "array": {"haplotypes":
 @click.option("--contig", help="The chromosome of the species or the map.")
 @click.option("--start", type=float, metavar="BP", help="Where on the map to begin.")
 @click.option("--density", type=float, help="Array sites per Mb.  [default: 225]")
-@seed_option
-@click.option("--force", is_flag=True, help="Replace existing files.")
+@options.seed
+@options.force
 def command(
-    out: Path, data: str, population_size: float | None, seed: int, force: bool, **options: Any
+    out: Path, data: str, population_size: float | None, seed: int, execution: Execution, **chosen: Any
 ) -> None:
     """Simulate OUT.trees, OUT.vcf.gz, OUT.map and OUT.demo.
 
     Without --species, --demography or --population-size, the sample is European, with hotspots.
     """
-    from coalhmm.bench import Scenario, simulate, standard
-    from coalhmm.bench.files import write_plink_map, write_vcf
-    from coalhmm.io.histories import write_demo
-    from coalhmm.io.output import check_free, replacing
+    from coalhmm.io.history_files import write_demo
 
-    given = {name: value for name, value in options.items() if value is not None}
+    given = {name: value for name, value in chosen.items() if value is not None}
     if "density" in given and data != "array":
         raise InputError("--density needs --data array.")
     if population_size is not None and given.setdefault("demography", population_size) != population_size:
         raise InputError("Give --demography or --population-size, not both.")
     paths = [Path(f"{out}{suffix}") for suffix in SUFFIXES]
-    for path in paths:
-        check_free(path, force)
-    build: Any = Scenario if given.keys() & {"species", "demography"} else standard
-    dataset = simulate(build(data=data, **_SMALL[data] | given), seed)
-    with ExitStack() as stack:
-        trees, vcf, genetic_map, demo = (stack.enter_context(replacing(path, force)) for path in paths)
-        dataset.trees.dump(trees)
-        write_vcf(dataset.haplotypes, vcf)
-        write_plink_map(dataset.cohort.contigs[0], genetic_map)
-        write_demo(dataset.true_history, demo)
-    haplotypes = dataset.haplotypes
+    with delivering(paths, execution, kind="files") as job:
+        build: Any = bench.Scenario if given.keys() & {"species", "demography"} else bench.standard
+        dataset = bench.simulate(build(data=data, **_SMALL[data] | given), seed)
+        haplotypes, contig = dataset.haplotypes, dataset.cohort.contigs[0]
+        writers: Any = partial(bench.write_vcf, haplotypes), partial(bench.write_plink_map, contig)
+        writers = dataset.trees.dump, *writers, partial(write_demo, dataset.true_history)
+        job.publish(dict(zip(paths, writers, strict=True)))
     click.echo(
-        f"Wrote {', '.join(map(str, paths))}: {haplotypes.num_haplotypes} haplotypes, "
-        f"{haplotypes.num_sites:,} sites in {haplotypes.end:,} bp.\n"
+        f"{haplotypes.num_haplotypes} haplotypes, {haplotypes.num_sites:,} sites in {haplotypes.end:,} bp.\n"
         f"Decode with: --mutation-rate {dataset.mutation_rate:.6g} --map {paths[2]} --demography {paths[3]}"
     )

@@ -1,12 +1,13 @@
 """Rows of bits: site `s` of a haplotype is bit `s % 64` of word `s // 64`. Padding bits are zero."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numba import types
 
 from coalhmm.data.arrays import Array, Bools, Ints, Words
-from coalhmm.jit import helper, intrinsic
+from coalhmm.jit import helper, intrinsic, kernel
 
 WORD = 64
 _BYTES_UNPACKED = 1 << 24
@@ -73,3 +74,21 @@ def without_lowest_one(word: np.uint64) -> np.uint64:
 @helper
 def bit(row: Words, site: int) -> bool:
     return (row[site >> 6] >> np.uint64(site & 63)) & np.uint64(1) != 0
+
+
+def side_by_side(matrices: Sequence[Words | None], sites: Sequence[int], rows: int) -> Words:
+    joined = np.zeros((rows, -(-sum(sites) // WORD)), np.uint64)
+    for matrix, first in zip(matrices, np.cumsum([0, *sites]), strict=False):
+        if matrix is not None:
+            _place_bits(matrix, first, joined)
+    return joined
+
+
+@kernel
+def _place_bits(source: Words, first: int, target: Words) -> None:
+    word, shift = first // WORD, np.uint64(first % WORD)
+    for row in range(source.shape[0]):
+        for column in range(source.shape[1]):
+            target[row, word + column] |= source[row, column] << shift
+            if shift and word + column + 1 < target.shape[1]:
+                target[row, word + column + 1] |= source[row, column] >> (np.uint64(WORD) - shift)

@@ -29,6 +29,10 @@ class Field:
     dtype: str = "float32"
 
     @property
+    def attributes(self) -> dict[str, Any]:
+        return {"units": self.units} if self.units else {}
+
+    @property
     def kind(self) -> Literal["track", "total", "sum", "rows"]:
         if self.dims[0] == "pair":
             return "track" if len(self.dims) > 1 else "total"

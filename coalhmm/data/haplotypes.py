@@ -9,17 +9,38 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from coalhmm.data import bits
-from coalhmm.data.arrays import Array, Ints, Words
+from coalhmm.data.arrays import Array, Floats, Ints, Words
 from coalhmm.data.mask import Mask
 from coalhmm.errors import InputError
 
 
 @dataclass(frozen=True, eq=False)
 class Samples:
-    """Individuals, whose haplotypes are consecutive rows named `SAMPLE_1`, `SAMPLE_2`, ..."""
+    """Individuals, whose haplotypes are consecutive rows named `SAMPLE_1`, `SAMPLE_2`, ...
+
+    `nodes` has each haplotype's node, if they come from a tree sequence.
+    """
 
     names: tuple[str, ...]
     ploidy: Ints
+    nodes: Ints | None = None
+
+    @cached_property
+    def first(self) -> Ints:
+        """Each individual's first haplotype."""
+        return self.last + 1 - self.ploidy
+
+    @cached_property
+    def last(self) -> Ints:
+        """Each individual's last haplotype, which for a haploid is its first."""
+        return np.cumsum(self.ploidy) - 1
+
+    @cached_property
+    def rows(self) -> dict[str | int, int]:
+        """The row of each haplotype, by its name and by its number: its node, or else the row itself."""
+        numbers = range(len(self.owner)) if self.nodes is None else self.nodes.tolist()
+        keys = self.haplotype_names.tolist(), numbers
+        return {key: row for own in keys for row, key in enumerate(own)}
 
     @cached_property
     def owner(self) -> Ints:
@@ -47,6 +68,8 @@ class Haplotypes:
         origin: The position of a contig's first base: 1 for VCF, 0 for tree sequences.
         ancestral: Whether allele 0 is known to be the ancestral one.
         bin_size: Above 1, a site stands for "one or more differences in this many bases" (psmcfa).
+        named: Whether the input names the contig. A tree sequence does not.
+        records: If the input lists variants only, the (start, end) of each of its records, used or not.
         labels: Per-site text (`id`, `ref`, `alt`), where the input has it.
     """
 
@@ -63,6 +86,8 @@ class Haplotypes:
     origin: int = 1
     ancestral: bool = False
     bin_size: int = 1
+    named: bool = True
+    records: Array | None = None
     labels: Mapping[str, Array] = field(default_factory=dict)
 
     @classmethod
@@ -71,7 +96,7 @@ class Haplotypes:
         genotypes: ArrayLike,
         positions: ArrayLike,
         *,
-        contig: str = "1",
+        contig: str | None = None,
         samples: Sequence[str] | None = None,
         ploidy: int = 2,
         span: tuple[float, float] | None = None,
@@ -106,7 +131,8 @@ class Haplotypes:
         if not len(set(names)) == len(names) == count:
             raise InputError(f"Need {count} distinct sample names, got {len(set(names))} in {len(names)}.")
         return cls(
-            contig=contig,
+            contig=contig or "1",
+            named=contig is not None,
             samples=Samples(names, np.full(count, ploidy)),
             positions=at.astype(np.int64 if (at % 1 == 0).all() else np.float64),
             alleles=bits.pack((matrix == 1).T),
@@ -152,6 +178,19 @@ class Haplotypes:
             )
         copies = bits.column_sums(self.alleles & ~self.unobserved, self.num_sites)
         return copies, self.num_haplotypes - bits.column_sums(self.unobserved, self.num_sites)
+
+    @property
+    def differences(self) -> Floats:
+        """At each site, the chance that two observed haplotypes differ."""
+        copies, observed = self.allele_counts
+        return 2 * copies * (observed - copies) / np.maximum(observed * (observed - 1), 1)
+
+    def called_for(self, *haplotypes: int) -> Mask:
+        """The bases at which all of these haplotypes were called."""
+        called = self.called
+        for individual in set(self.samples.owner[list(haplotypes)].tolist()) & self.uncalled.keys():
+            called -= self.uncalled[individual]
+        return called
 
     def matrix(self, haplotypes: Array | slice = slice(None)) -> Array:
         """Unpack to (sites, haplotypes) int8, with -1 where unobserved."""

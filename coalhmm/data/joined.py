@@ -7,11 +7,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from coalhmm.data import bits
-from coalhmm.data.arrays import Array, Floats, Ints, Words
+from coalhmm.data.arrays import Array, Floats, Ints
 from coalhmm.data.cohort import Contig
 from coalhmm.data.mask import Mask
 from coalhmm.data.rates import RateMap
-from coalhmm.jit import kernel
 
 
 @dataclass(frozen=True)
@@ -57,16 +56,17 @@ def join(contigs: Sequence[Contig], positions: Sequence[Array], *, with_mutation
     haplotypes = replace(
         each[0],
         positions=lined_up([data.positions for data in each]),
-        alleles=_join_bits([data.alleles for data in each], sites, each[0].num_haplotypes),
+        alleles=bits.side_by_side([data.alleles for data in each], sites, each[0].num_haplotypes),
         missing=None
         if complete
-        else _join_bits([data.missing for data in each], sites, each[0].num_haplotypes),
+        else bits.side_by_side([data.missing for data in each], sites, each[0].num_haplotypes),
         start=starts[0],
         end=ends[-1],
         called=Mask.of(lined_up([d.called.starts for d in each]), lined_up([d.called.ends for d in each])),
         uncalled={individual: Mask.of(*np.hstack(parts)) for individual, parts in uncalled.items()},
         ancestral=all(data.ancestral for data in each),
         labels={},
+        records=None,
     )
     recombination = _join_maps([contig.genetic_map for contig in contigs], spans, shifts)
     mutation = (
@@ -85,21 +85,3 @@ def _join_maps(maps: Sequence[RateMap], spans: Floats, shifts: Floats) -> RateMa
         values.append(own - own[0] + reached)
         reached = values[-1][-1]
     return RateMap(np.concatenate(knots), np.concatenate(values))
-
-
-def _join_bits(matrices: Sequence[Words | None], sites: Sequence[int], rows: int) -> Words:
-    joined = np.zeros((rows, -(-sum(sites) // bits.WORD)), np.uint64)
-    for matrix, first in zip(matrices, np.cumsum([0, *sites]), strict=False):
-        if matrix is not None:
-            _place_bits(matrix, first, joined)
-    return joined
-
-
-@kernel
-def _place_bits(source: Words, first: int, target: Words) -> None:
-    word, shift = first // bits.WORD, np.uint64(first % bits.WORD)
-    for row in range(source.shape[0]):
-        for column in range(source.shape[1]):
-            target[row, word + column] |= source[row, column] << shift
-            if shift and word + column + 1 < target.shape[1]:
-                target[row, word + column + 1] |= source[row, column] >> (np.uint64(bits.WORD) - shift)

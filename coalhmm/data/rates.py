@@ -53,6 +53,17 @@ class RateMap:
         inside = np.clip(x, self.positions[0], self.positions[-1])
         return np.interp(inside, self.positions, self.cumulative) + (x - inside) * self.mean_rate
 
+    def reaching(self, values: ArrayLike) -> Floats:
+        """The inverse of `at`: the first position at which each value is reached."""
+        x, y, wanted = self.positions, self.cumulative, np.asarray(values, np.float64)
+        inside = np.clip(wanted, y[0], y[-1])
+        piece = np.searchsorted(y[1:-1], inside)
+        spans = np.diff(x) / np.maximum(np.diff(y), 1e-280)
+        return x[piece] + (inside - y[piece]) * spans[piece] + (wanted - inside) / max(self.mean_rate, 1e-280)
+
+    def scaled(self, factor: float) -> "RateMap":
+        return RateMap(self.positions, self.cumulative * factor)
+
     def within(self, mask: Mask, positions: ArrayLike) -> Floats:
         """Like `at`, but counting only the bases in `mask`."""
         x = np.asarray(positions, np.float64)

@@ -10,39 +10,40 @@ from coalhmm.data.arrays import Array, Bools, Ints, Words
 from coalhmm.data.haplotypes import Haplotypes, Samples
 from coalhmm.data.mask import Mask
 from coalhmm.errors import InputError
+from coalhmm.io.reading import Reading, ReadOptions
 from coalhmm.io.records import Collector, Record, Runs, Sites
-from coalhmm.io.request import Reading, Request
 
 _BITS_TURNED = 1 << 20  # few enough to stay in cache
 _LABELS = ("id", "ref", "alt")
 
 
 def assemble(
-    source: object, records: Iterator[Record], names: Sequence[str], request: Request, listed_samples: int
+    source: object, records: Iterator[Record], names: Sequence[str], options: ReadOptions, listed_samples: int
 ) -> Reading:
     """Read `records`, whose calls are those of the samples `names`."""
     if not names:
         raise InputError(f"{source} has no samples. It needs a genotype column for each.")
-    found = Collector(source, len(names), request)
+    options.check_samples(names)
+    found = Collector(source, len(names), options)
     found.collect(records)
     if not found.sites:
-        if request.region and found.contigs and not request.region.spelled_in(found.contigs):
-            request.other_contigs.extend(found.contigs)
+        if options.region and found.contigs and not options.region.spelled_in(found.contigs):
+            options.other_contigs.extend(found.contigs)
         return Reading(contigs=[])
     diploid = found.diploid | (~found.haploid & found.diploid.any())
-    samples = Samples(tuple(names), 1 + (diploid & (not request.inbred)).astype(np.int64))
-    if not request.inbred:
-        request.counts["mixed_ploidy"] += int((found.diploid & found.haploid).sum())
+    samples = Samples(tuple(names), 1 + (diploid & (not options.inbred)).astype(np.int64))
+    if not options.inbred:
+        options.counts["mixed_ploidy"] += int((found.diploid & found.haploid).sum())
     sites = _joined(found.sites, len(names))
-    kept = np.flatnonzero(_unrepeated(sites, request))
+    kept = np.flatnonzero(_unrepeated(sites, options))
     covered, uncalled = (_by_contig(runs, len(found.contigs)) for runs in (found.covered, found.uncalled))
     edges = np.searchsorted(sites.contig[kept], np.arange(len(found.contigs) + 1)).tolist()
-    contigs, evidence = [], []
+    contigs = []
     for name, (low, high), seen, unseen in zip(
         found.contigs, pairwise(edges), covered, uncalled, strict=True
     ):
         if low == high:
-            request.counts["empty_contigs"] += seen is not None
+            options.counts["empty_contigs"] += seen is not None
             continue
         assert seen is not None
         rows = kept[low:high]
@@ -63,13 +64,11 @@ def assemble(
             called=called,
             uncalled=masks,
             unphased=_first_unphased(sites, rows, samples),
+            records=None if found.lists_all_bases else np.column_stack([seen.start, seen.end]),
             labels={label: getattr(sites, label)[run] for label in _LABELS},
         )
         contigs.append(data.within(called - masks.pop(-1)) if -1 in masks else data)
-        evidence.append(np.column_stack([seen.start, seen.end]))
-    return Reading(
-        contigs=contigs, records=None if found.lists_all_bases else evidence, listed_samples=listed_samples
-    )
+    return Reading(contigs=contigs, listed_samples=listed_samples)
 
 
 def _stretch(start: float, end: float) -> Mask:
@@ -93,7 +92,7 @@ def _joined(batches: list[Sites], num_samples: int) -> Sites:
     return Sites._make(join(fields.pop(0)) for _ in Sites._fields)
 
 
-def _unrepeated(sites: Sites, request: Request) -> Bools:
+def _unrepeated(sites: Sites, options: ReadOptions) -> Bools:
     """Of SNPs at one position, keep the one that varies; none if several do in different ways."""
     fresh = np.ones(len(sites.position) + 1, bool)
     fresh[1:-1] = (np.diff(sites.position) != 0) | (np.diff(sites.contig) != 0)
@@ -107,7 +106,7 @@ def _unrepeated(sites: Sites, request: Request) -> Bools:
         varying = [row for pattern, row in patterns.items() if any(pattern)]
         if len(varying) < 2:
             keep[varying[0] if varying else start] = True
-    request.counts["repeated"] += int((~keep).sum())
+    options.counts["repeated"] += int((~keep).sum())
     return keep
 
 

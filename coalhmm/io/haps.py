@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
@@ -12,8 +11,8 @@ from coalhmm.data.arrays import Array, Ints
 from coalhmm.errors import InputError
 from coalhmm.io.assembly import assemble
 from coalhmm.io.contigs import UNNAMED
+from coalhmm.io.reading import Reading, ReadOptions
 from coalhmm.io.records import ABSENT, MISSING, Record
-from coalhmm.io.request import Reading, Request
 from coalhmm.io.samples import choose_samples, unique_names
 from coalhmm.io.text import open_text, read_rows
 
@@ -22,15 +21,15 @@ _CODES = np.full(256, _INVALID, np.int16)
 _CODES[list(b"01?.-")] = 0, 1, MISSING, MISSING, ABSENT
 
 
-def read(path: Path, request: Request) -> Reading:
+def read(path: Path, options: ReadOptions) -> Reading:
     listed = _sample_names(path)
-    chosen = choose_samples(request.samples, listed, path)
+    chosen = choose_samples(options.samples, listed, path)
     with open_text(path) as text:
         openings = [line.split(None, 1)[0].split(":")[0] for line in islice(filter(str.strip, text), 3)]
     named = len(set(openings)) < 3 and not {"---", "."} & set(openings)  # else the column holds SNP IDs
-    contig = None if named else request.region.contig if request.region else UNNAMED
+    contig = None if named else options.region.contig if options.region else UNNAMED
     records = _records(path, len(listed), chosen, contig)
-    return replace(assemble(path, records, [listed[i] for i in chosen], request, len(listed)), named=named)
+    return assemble(path, records, [listed[i] for i in chosen], options, len(listed)).changed(named=named)
 
 
 def _sample_names(path: Path) -> list[str]:

@@ -1,22 +1,14 @@
 """Size histories from any file, model or object, and the prior that they give each pair."""
 
-from collections.abc import Mapping, Sequence
-from itertools import combinations_with_replacement
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from coalhmm.data.haplotypes import Samples
-from coalhmm.data.history import Prior, SizeHistory
-from coalhmm.errors import InputError
+from coalhmm.data.history import SizeHistory
+from coalhmm.errors import InputError, listing
 from coalhmm.io import models
-from coalhmm.io.history_files import Populations, Units, read_history_file, write_demo
-from coalhmm.io.samples import read_sample_table
-from coalhmm.io.text import PathLike, bare_suffix, listing
-
-__all__ = ["open_demography", "pair_priors", "size_history", "write_demo"]
-MOST_POPULATIONS = 50
+from coalhmm.io.history_files import Populations, Units, read_history_file
+from coalhmm.io.text import bare_suffix
 
 
 def size_history(
@@ -49,10 +41,10 @@ def size_history(
     wanted = [populations] if isinstance(populations, str) else list(populations or model.names)
     if len(wanted) not in ((1, 2) if populations else (1,)):
         raise InputError(f"Name one population, or one for each lineage, of {listing(model.names, 20)}.")
-    return model.between(_spelled(wanted[0], model), _spelled(wanted[-1], model))
+    return model.between(spelled(wanted[0], model), spelled(wanted[-1], model))
 
 
-def _spelled(name: str, model: Populations) -> str:
+def spelled(name: str, model: Populations) -> str:
     for known in (name, *model.names):
         if known in model.names and known.lower() == name.lower():
             return known
@@ -82,48 +74,4 @@ def open_demography(demography: Any, species: Any, units: Units) -> Populations:
         model = read_history_file(name, units)
     if not model.names:
         raise InputError(f"{name} holds no present-day population.")
-    return model._replace(names=(_spelled(population, model),)) if population else model
-
-
-def _read_populations(path: PathLike, samples: Samples, model: Populations) -> dict[str, str]:
-    """From the column that names the model's populations best, as a panel file has several."""
-    table, column = read_sample_table(path, samples.names)
-    chosen, known = set(samples.names), {name.lower() for name in model.names}
-    table = table.take(row for row, name in enumerate(table.text(column)) if name in chosen)
-    columns = [own for own in range(max(2, table.widths().min(initial=99))) if own != column]
-    best = max(columns, key=lambda own: sum(cell.lower() in known for cell in table.text(own)))
-    homes: dict[str, str] = {}
-    for row, (name, home) in enumerate(zip(table.text(column), table.text(best), strict=True)):
-        if homes.setdefault(name, home) != home:
-            raise table.error(row, f"sample {name!r} is in both {homes[name]} and {home}.")
-    return homes
-
-
-def pair_priors(
-    model: Populations, samples: Samples, given: PathLike | Mapping[str, str] | None, own: Mapping[str, str]
-) -> Prior:
-    """Each pair's history, by the populations that were `given` or else by the input's `own`."""
-    if len(model.names) == 1:
-        if given is not None:
-            raise InputError("--populations needs a demography of several populations, without :POPULATION.")
-        return Prior((model.between(*model.names * 2),))
-    homes = own if given is None else given
-    if not isinstance(homes, Mapping):
-        homes = _read_populations(homes, samples, model)
-    if given is None and not homes:
-        raise InputError(
-            f"The demography has the populations {listing(model.names, 20)}. Add :POPULATION to it for one "
-            "common prior, or give each sample's with --populations FILE."
-        )
-    if homeless := [name for name in samples.names if name not in homes]:
-        raise InputError(f"No population is given for sample {listing(homeless)}.")
-    spelling = {home: _spelled(home, model) for home in sorted({homes[name] for name in samples.names})}
-    names, home = np.unique([spelling[homes[name]] for name in samples.names], return_inverse=True)
-    if len(names) > MOST_POPULATIONS:
-        raise InputError(f"The samples are from {len(names)} populations; the limit is {MOST_POPULATIONS}.")
-    table = np.zeros((len(names), len(names)), np.int64)
-    histories: list[SizeHistory] = []
-    for one, other in combinations_with_replacement(range(len(names)), 2):
-        table[one, other] = table[other, one] = len(histories)
-        histories.append(model.between(str(names[one]), str(names[other])))
-    return Prior(tuple(histories), home[samples.owner], table) if len(names) > 1 else Prior(tuple(histories))
+    return model._replace(names=(spelled(population, model),)) if population else model

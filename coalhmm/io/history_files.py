@@ -3,15 +3,17 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from coalhmm.data.arrays import Floats
 from coalhmm.data.history import SizeHistory
-from coalhmm.errors import InputError, require_positive
-from coalhmm.io.output import replacing
-from coalhmm.io.text import PathLike, Table, bare_suffix, listing, read_rows, read_table
+from coalhmm.errors import InputError, listing, require_positive
+from coalhmm.io.output import publish
+from coalhmm.io.tables import format_rows, write_lines
+from coalhmm.io.text import PathLike, Table, bare_suffix, read_rows, read_table
 
 
 class Populations(NamedTuple):
@@ -57,8 +59,8 @@ class Units:
 
 def write_demo(history: SizeHistory, path: PathLike, *, force: bool = False) -> None:
     """Write ASMC's `.demo`: the generation at which each epoch starts, and its haploid size."""
-    with replacing(path, force) as temporary:
-        np.savetxt(temporary, np.column_stack([history.times, 2 * history.sizes]), "%.17g", "\t")
+    rows = format_rows([history.times, 2 * history.sizes], "\t", 17)
+    publish({Path(path): partial(write_lines, rows)}, force=force)
 
 
 def read_history_file(path: PathLike, units: Units) -> Populations:

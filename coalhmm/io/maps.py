@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from coalhmm.data.rates import RateMap
-from coalhmm.errors import InputError
+from coalhmm.errors import InputError, listing
 from coalhmm.io.contigs import canonical, look_up, rows_by_contig
 from coalhmm.io.masks import bed_intervals
-from coalhmm.io.text import PathLike, Table, listing, read_table
+from coalhmm.io.text import PathLike, Table, read_table
 
 ANY_CONTIG = ""
 HIGHEST_RATE = 1e-2  # per base per generation; more is a slip of units

@@ -1,19 +1,19 @@
-"""BED files, and the bases that count as called once masks, the region and gaps are taken out."""
+"""BED files, and the tables that name one for each sample."""
 
 import logging
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from coalhmm.data.arrays import Ints
 from coalhmm.data.haplotypes import Haplotypes
 from coalhmm.data.mask import Mask
-from coalhmm.errors import InputError
-from coalhmm.io.contigs import Region, canonical, look_up, rows_by_contig
+from coalhmm.errors import InputError, listing
+from coalhmm.io.contigs import canonical, look_up, rows_by_contig
 from coalhmm.io.samples import read_sample_table
-from coalhmm.io.text import PathLike, Table, listing, read_table
+from coalhmm.io.text import PathLike, Table, read_table
 
 log = logging.getLogger(__name__)
 MaskSource = PathLike | Iterable[PathLike] | Mask
@@ -54,22 +54,22 @@ class Bed:
                 by_contig[contig] = mask | by_contig[contig] if contig in by_contig else mask
         return cls(listing(paths), by_contig)
 
-    def on(self, data: Haplotypes, named: bool) -> Mask | None:
-        mask = look_up(self.by_contig, data.contig, named=named)
+    def on(self, data: Haplotypes) -> Mask | None:
+        mask = look_up(self.by_contig, data.contig, named=data.named)
         return self.everywhere if mask is None else mask.shifted(data.origin)
 
-    def check(self, contigs: Sequence[Haplotypes], named: bool, *, keep: bool) -> None:
+    def check(self, contigs: Sequence[Haplotypes], *, keep: bool) -> None:
         """Refuse a mask of other contigs. An exclude-mask may well have nothing on some, or be empty."""
         if keep and not self.everywhere and not any(mask.length for mask in self.by_contig.values()):
             raise InputError(f"The keep-mask {self.name} is empty, so it would keep nothing.")
-        if not self.by_contig or any(self.on(data, named) for data in contigs):
+        if not self.by_contig or any(self.on(data) for data in contigs):
             return
         message = (
             f"The mask {self.name} is for contig {listing(self.by_contig)}, but the input has "
             f"{listing(data.contig for data in contigs)}."
         )
         alike = _naming(canonical(contigs[0].contig)) in map(_naming, self.by_contig)
-        if keep or len(self.by_contig) == 1 or not (named and alike):
+        if keep or len(self.by_contig) == 1 or not (contigs[0].named and alike):
             raise InputError(f"{message} Give the mask of the same contigs.")
         log.warning("%s It excludes nothing.", message)
 
@@ -79,7 +79,7 @@ def _naming(contig: str) -> str:
     return re.sub(r"\d+|^(MT|[XYZW])$", "0", contig)
 
 
-def _sample_beds(source: SampleMasks | None, names: Sequence[str]) -> dict[int, Bed]:
+def read_sample_masks(source: SampleMasks | None, names: Sequence[str]) -> dict[int, Bed]:
     if source is None:
         return {}
     if not isinstance(source, Mapping):
@@ -92,56 +92,3 @@ def _sample_beds(source: SampleMasks | None, names: Sequence[str]) -> dict[int, 
     if unknown := [name for name in source if name not in index]:
         raise InputError(f"There is a mask for the unknown or unchosen sample {listing(unknown)}.")
     return {index[name]: Bed.read(files) for name, files in source.items()}
-
-
-@dataclass(frozen=True, kw_only=True)
-class Masks:
-    """All that the user said about which bases to use."""
-
-    region: Region | None
-    keep: Bed | None
-    exclude: Bed | None
-    sample_keep: SampleMasks | None
-    sample_exclude: SampleMasks | None
-
-    def wanted(self, data: Haplotypes, named: bool) -> Mask | None:
-        """The keep-mask within the region; None if there is neither."""
-        mask = (self.keep.on(data, named) or Mask.of([], [])) if self.keep else None
-        if self.region is None:
-            return mask
-        stretch = Mask.of(self.region.start, self.region.end)
-        return stretch if mask is None else mask & stretch
-
-    def apply(self, contigs: Sequence[Haplotypes], named: bool) -> list[Haplotypes]:
-        """Cut each contig down to what is wanted. One that keeps no called base is left out."""
-        names = contigs[0].samples.names
-        keeps, excludes = _sample_beds(self.sample_keep, names), _sample_beds(self.sample_exclude, names)
-        for keep, beds in ((True, [self.keep, *keeps.values()]), (False, [self.exclude, *excludes.values()])):
-            for bed in filter(None, beds):
-                bed.check(contigs, named, keep=keep)
-        kept = []
-        for data in contigs:
-            called, wanted = data.called, self.wanted(data, named)
-            if wanted is not None:
-                called &= wanted
-            if not called.starts.size:
-                continue
-            if wanted is not None:
-                data = replace(data, start=float(called.starts[0]), end=float(called.ends[-1]))
-            if self.exclude and (excluded := self.exclude.on(data, named)):
-                called -= excluded
-            hidden = [(i, ~(bed.on(data, named) or Mask.of([], []))) for i, bed in keeps.items()]
-            hidden += [(i, mask) for i, bed in excludes.items() if (mask := bed.on(data, named))]
-            if called is not data.called or hidden:
-                data = _restricted(data, called, hidden)
-            if called.starts.size:
-                kept.append(data)
-        return kept
-
-
-def _restricted(data: Haplotypes, called: Mask, hidden: list[tuple[int, Mask]]) -> Haplotypes:
-    uncalled = dict(data.uncalled)
-    for individual, mask in hidden:
-        uncalled[individual] = mask | uncalled[individual] if individual in uncalled else mask
-    uncalled = {i: own for i, mask in uncalled.items() if (own := mask & called).starts.size}
-    return replace(data.within(called), uncalled=uncalled)

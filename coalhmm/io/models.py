@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from coalhmm.data.history import LARGEST_SIZE, SizeHistory
-from coalhmm.errors import InputError
+from coalhmm.errors import InputError, listing
 from coalhmm.io.history_files import Populations
-from coalhmm.io.text import PathLike, listing, open_text
+from coalhmm.io.text import PathLike, open_text
 
 _STEPS, _STEPS_PER_EPOCH = 960, 8
 _LAST_SURVIVORS = 1e-10

@@ -12,8 +12,8 @@ from coalhmm.data.arrays import Ints
 from coalhmm.data.mask import Mask
 from coalhmm.errors import InputError
 from coalhmm.io.assembly import assemble
+from coalhmm.io.reading import Reading, ReadOptions
 from coalhmm.io.records import ABSENT, MISSING, Record
-from coalhmm.io.request import Reading, Request
 from coalhmm.io.samples import choose_samples
 from coalhmm.io.text import open_text
 
@@ -38,12 +38,12 @@ def _lines(path: Path) -> Iterator[Line]:
             yield match[1], int(match[2]), int(match[3]), phasings
 
 
-def read(path: Path, request: Request) -> Reading:
+def read(path: Path, options: ReadOptions) -> Reading:
     """Consecutive haplotypes form the diploids `sample0`, `sample1`, ...; an odd number are haploids.
 
     The file says how many bases before a site were called, not which: they are taken to be the nearest.
     """
-    if request.ancestral:
+    if options.ancestral:
         raise InputError(f"--ancestral does not apply to {path}, which has no reference allele.")
     lines = _lines(path)
     if (first := next(lines, None)) is None:
@@ -51,14 +51,14 @@ def read(path: Path, request: Request) -> Reading:
     width = len(first[3][0])
     ploidy = 1 if width % 2 else 2
     listed = [f"sample{i}" for i in range(width // ploidy)]
-    chosen = choose_samples(request.samples, listed, path)
+    chosen = choose_samples(options.samples, listed, path)
     called: dict[str, list[tuple[int, int]]] = {}
     records = _records(chain([first], lines), ploidy, chosen, called)
-    reading = assemble(path, records, [listed[i] for i in chosen], request, len(listed))
+    reading = assemble(path, records, [listed[i] for i in chosen], options, len(listed))
     masks = [Mask.of(*np.transpose(called[data.contig])) for data in reading.contigs]
     return Reading(
         contigs=[
-            replace(data, called=mask, start=mask.starts[0], end=mask.ends[-1], labels={})
+            replace(data, called=mask, start=mask.starts[0], end=mask.ends[-1], labels={}, records=None)
             for data, mask in zip(reading.contigs, masks, strict=True)
         ]
     )

@@ -11,13 +11,13 @@ from coalhmm.data.arrays import Ints
 from coalhmm.errors import InputError
 from coalhmm.io.assembly import assemble
 from coalhmm.io.contigs import canonical
+from coalhmm.io.reading import Reading, ReadOptions
 from coalhmm.io.records import ABSENT, MISSING, Record
-from coalhmm.io.request import Reading, Request
 from coalhmm.io.samples import choose_samples, unique_names
 from coalhmm.io.text import open_text, read_rows
 
 
-def read(path: Path, request: Request) -> Reading:
+def read(path: Path, options: ReadOptions) -> Reading:
     try:
         import pgenlib
     except ImportError:
@@ -26,14 +26,14 @@ def read(path: Path, request: Request) -> Reading:
     if not pvar.exists():
         raise InputError(f"{path} needs {pvar} beside it. Unpack a .pvar.zst with plink2 --zst-decompress.")
     listed, male = _samples(path.with_suffix(".psam"))
-    chosen = choose_samples(request.samples, listed, path)
+    chosen = choose_samples(options.samples, listed, path)
     offsets = np.cumsum([0, *(2 + row["ALT"].count(",") for row in _variants(pvar))], dtype=np.uintp)
     if len(offsets) == 1:
         return Reading(contigs=[])
     try:
         with pgenlib.PgenReader(os.fsencode(path), len(listed), len(offsets) - 1, None, offsets) as reader:
-            records = _records(reader, pvar, chosen, male, request)
-            return assemble(path, records, [listed[i] for i in chosen], request, len(listed))
+            records = _records(reader, pvar, chosen, male, options)
+            return assemble(path, records, [listed[i] for i in chosen], options, len(listed))
     except RuntimeError as error:
         raise InputError(f"{path} is damaged, or does not match its .pvar and .psam: {error}") from error
 
@@ -65,14 +65,14 @@ def _variants(path: Path) -> Iterator[dict[str, str]]:
                 yield row
 
 
-def _records(reader: Any, pvar: Path, chosen: Ints, male: Ints, request: Request) -> Iterator[Record]:
+def _records(reader: Any, pvar: Path, chosen: Ints, male: Ints, options: ReadOptions) -> Iterator[Record]:
     count = reader.get_raw_sample_ct()
     alleles, phased = np.empty(2 * count, np.int32), np.empty(count, np.uint8)
     contig, wanted, haploid = "", True, male[:0]
     for index, row in enumerate(_variants(pvar)):
         if row["CHROM"] != contig:
             contig = row["CHROM"]
-            wanted = not request.region or bool(request.region.spelled_in([contig]))
+            wanted = not options.region or bool(options.region.spelled_in([contig]))
             # PLINK stores a haploid call as a homozygous one.
             haploid = {"X": male, "Y": np.arange(count), "MT": np.arange(count)}.get(
                 canonical(contig), male[:0]
@@ -80,7 +80,7 @@ def _records(reader: Any, pvar: Path, chosen: Ints, male: Ints, request: Request
         if not wanted:
             continue
         if row.get("FILTER", ".") not in (".", "PASS"):
-            request.counts["failed_filter"] += 1
+            options.counts["failed_filter"] += 1
             continue
         reader.read_alleles_and_phasepresent(index, alleles, phased)
         calls = np.empty((count, 3), np.int16)

@@ -9,7 +9,7 @@ from coalhmm.data import bits
 from coalhmm.data.haplotypes import Haplotypes, Samples
 from coalhmm.data.mask import Mask
 from coalhmm.errors import InputError
-from coalhmm.io.request import Reading, Request
+from coalhmm.io.reading import Reading, ReadOptions
 from coalhmm.io.samples import choose_samples
 from coalhmm.io.text import open_text
 
@@ -35,22 +35,22 @@ def _sequences(path: Path) -> Iterator[tuple[str, bytes]]:
         yield name, b"".join(parts)
 
 
-def read(path: Path, request: Request) -> Reading:
+def read(path: Path, options: ReadOptions) -> Reading:
     """Each heterozygous bin becomes a site at its first base. The sample is named after the file."""
-    if request.inbred or request.ancestral:
+    if options.inbred or options.ancestral:
         raise InputError(f"--inbred and --ancestral do not apply to {path}, which holds no alleles.")
     samples = Samples((path.name.rpartition(".psmcfa")[0] or path.stem,), np.array([2]))
-    choose_samples(request.samples, samples.names, path)
-    size, contigs = request.bin_size, {}
+    choose_samples(options.samples, samples.names, path)
+    size, contigs = options.bin_size, {}
     for name, letters in _sequences(path):
         if name in contigs:
             raise InputError(f"{path} has two sequences named {name}.")
-        if request.region and not request.region.spelled_in([name]):
+        if options.region and not options.region.spelled_in([name]):
             continue
         codes = np.frombuffer(letters, np.uint8)
         positions = 1 + size * np.flatnonzero(np.isin(codes, list(_HETEROZYGOUS)))
         if not positions.size:
-            request.counts["empty_contigs"] += 1
+            options.counts["empty_contigs"] += 1
             continue
         seen = ~np.isin(codes, list(_UNCALLED))
         edges = 1 + size * np.flatnonzero(np.diff(seen, prepend=False, append=False))

@@ -11,7 +11,7 @@ import numpy as np
 from coalhmm.data.arrays import Array, Bools, Ints
 from coalhmm.errors import InputError
 from coalhmm.io.contigs import canonical
-from coalhmm.io.request import Request
+from coalhmm.io.reading import ReadOptions
 
 # Contig, position, last position covered, ID, REF, ALTs joined by commas, and calls. The calls are C-ordered
 # int16 of shape (samples, 3): two allele numbers (or MISSING, or ABSENT for a haploid's second), then 1 if
@@ -103,9 +103,9 @@ def _runs(contig: Ints, sample: Ints, start: Array, end: Array) -> Runs:
 class Collector:
     """Applies the rules to sorted records, and keeps what is left at one bit per allele."""
 
-    def __init__(self, source: object, num_samples: int, request: Request) -> None:
-        self.source, self.request = source, request
-        self.counts: Counter[str] = request.counts
+    def __init__(self, source: object, num_samples: int, options: ReadOptions) -> None:
+        self.source, self.options = source, options
+        self.counts: Counter[str] = options.counts
         self.contigs: dict[str, int] = {}
         self.sites: list[Sites] = []
         self.covered: list[Runs] = []  # by records at which some sample was called
@@ -129,8 +129,8 @@ class Collector:
         # One flat list, since thousands of live tuples would keep the garbage collector busy.
         while batch := list[Any](chain.from_iterable(islice(records, size))):
             self._add(*(batch[field::_FIELDS] for field in range(_FIELDS)))
-            if self.request.progress:
-                self.request.progress(len(batch) // _FIELDS)
+            if self.options.progress:
+                self.options.progress(len(batch) // _FIELDS)
 
     def _locate(self, names: Sequence[str], position: Array, end: Array) -> tuple[Ints, Bools]:
         """Check the order; return each record's contig and whether it is in the region."""
@@ -150,7 +150,7 @@ class Collector:
         advance = np.where(step == 0, np.diff(end, prepend=self._last[2]), end - position)
         self._last = contig[-1], position[-1], end[-1]
         inside = np.ones(len(names), bool)
-        if region := self.request.region:
+        if region := self.options.region:
             wanted = [i for name, i in number.items() if canonical(name) == canonical(region.contig)]
             inside = np.isin(contig, wanted) & (end > region.start) & (position < region.end)
         self._traversed += advance[inside].sum()
@@ -199,7 +199,7 @@ class Collector:
         complete = alleles.min() >= 0
         if not complete:  # of `./1`, nobody knows which haplotype was seen
             alleles[:, ~phased & ((first == MISSING) | (second == MISSING))] = MISSING
-        if self.request.inbred:
+        if self.options.inbred:
             mixed = (first != second) & (first >= 0) & (second >= 0)
             self.counts["residual_heterozygotes"] += int(mixed[kind == _SNP].sum())
             first[:] = np.where(mixed, MISSING, np.maximum(first, second))
@@ -216,7 +216,7 @@ class Collector:
                 np.array(alts, "U1")[rows],
                 _packed(first > 0),
                 _packed(second > 0),
-                None if complete and not self.request.inbred else _packed(first < 0),
+                None if complete and not self.options.inbred else _packed(first < 0),
                 None if complete else _packed(second < 0),
                 None if phased.all() else _packed(~phased[rows] & (first != second) & (second >= 0)),
             )

@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from coalhmm.data.arrays import Ints
-from coalhmm.errors import InputError
-from coalhmm.io.text import PathLike, Table, listing, read_names
+from coalhmm.errors import InputError, listing
+from coalhmm.io.text import PathLike, Table, read_names
 
 SampleList = PathLike | Iterable[str]
 

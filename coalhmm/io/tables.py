@@ -1,12 +1,28 @@
-"""Writing a table of results, and naming the files that go with it."""
+"""The one writer of tables, and the names of the files that go with a table."""
 
+import gzip
+import itertools
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache, partial
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-import pandas as pd
+import numpy as np
 
-from coalhmm.io.text import PathLike, bare_suffix
+from coalhmm.data.arrays import Array
+from coalhmm.errors import InputError
+from coalhmm.io.text import FORMULA, PathLike, bare_suffix
 
-_EXACT = ("max_time", "cm", "top_position")
+if TYPE_CHECKING:
+    import pandas
+
+_VALUES_AT_ONCE = 1 << 15
+_EXACT = {"position", "start", "end", "top_position", "cm", "CM", "max_time"}  # places, not estimates
+_OTHER_FORMATS = re.compile(
+    r"\.(bed|bedgraph|bg|bdg|bw|bigwig|bb|bigbed|wig|gff3?|vcf|bcf|xlsx?|ods|parquet|feather|h5|hdf5|nc|np[yz]|rds"
+    r"|pkl|json|ya?ml|demo|psmc|trees|zarr|png|pdf|svg|jpe?g|html?|zip|tar|bz2|xz|zst)"
+)
 
 
 def beside(table: PathLike, word: str = "", suffix: str | None = None) -> Path:
@@ -21,8 +37,86 @@ def beside(table: PathLike, word: str = "", suffix: str | None = None) -> Path:
     return path.parent / (path.name[:cut] + word + (suffix or path.name[cut:] or ".tsv"))
 
 
-def write_table(table: pd.DataFrame, path: Path) -> None:
-    """Estimates to six digits; with tabs, or commas for a .csv; compressed if the name says so."""
-    exact = {name: table[name].map("{:.15g}".format) for name in _EXACT if name in table}
-    separator = "," if bare_suffix(path) == ".csv" else "\t"
-    table.assign(**exact).to_csv(path, sep=separator, index=False, float_format="%.6g")
+def separator_of(path: PathLike) -> str:
+    """Commas for a .csv, and tabs otherwise. A name that promises another format is refused."""
+    if _OTHER_FORMATS.fullmatch(bare_suffix(path)) or str(path).lower().endswith(".bgz"):
+        raise InputError(
+            f"{path} would hold a table, but its name promises another format. End it with .tsv or .csv, "
+            "perhaps followed by .gz."
+        )
+    return "," if bare_suffix(path) == ".csv" else "\t"
+
+
+@lru_cache(maxsize=1 << 16)
+def text_cell(separator: str, value: Any) -> str:
+    """Text that stays text: it is no formula to a spreadsheet, and no comment to R."""
+    text = str(value)
+    if separator == "," and FORMULA.match(text):
+        text = "'" + text
+    return '"' + text.replace('"', '""') + '"' if re.search(f'[{separator}"#\r\n]', text) else text
+
+
+def _cells(column: Array, separator: str, digits: int) -> tuple[str, list[Any]]:
+    if column.dtype.kind != "f":
+        values = column.tolist()
+        return "%s", values if column.dtype.kind in "iub" else list(
+            map(partial(text_cell, separator), values)
+        )
+    form = f"%.{min(digits, 7) if column.itemsize == 4 else digits}g"
+    if np.isnan(column).any():
+        return "%s", ["" if value != value else form % value for value in column.tolist()]
+    return form, column.tolist()
+
+
+def format_rows(
+    arrays: Sequence[Array],
+    separator: str,
+    digits: int | Sequence[int] = 12,
+    starts: Iterable[str] | None = None,
+) -> Iterator[str]:
+    """Arrays side by side, a line for each of their rows, after that row's text in `starts`. NaN is empty."""
+    precision = np.broadcast_to(digits, len(arrays)).tolist()
+    flat = [(own.reshape(len(own), -1), n) for own, n in zip(arrays, precision, strict=True) if own.size]
+    texts = iter(starts or itertools.repeat(""))
+    step = max(1, _VALUES_AT_ONCE // max(1, sum(array.shape[1] for array, _ in flat)))
+    for start in range(0, len(arrays[0]), step):
+        block = (
+            _cells(column, separator, n) for array, n in flat for column in array[start : start + step].T
+        )
+        forms, columns = zip(*block, strict=True)
+        rows = zip(itertools.islice(texts, len(columns[0])), *columns, strict=True)
+        yield "".join(map(("%s" + separator.join(forms) + "\n").__mod__, rows))
+
+
+def header_line(names: Iterable[Any], separator: str) -> str:
+    return separator.join(text_cell(separator, name) for name in names) + "\n"
+
+
+def write_lines(lines: Iterable[str], path: Path) -> None:
+    """Gzipped if the name ends in .gz."""
+    zipped = path.suffix.lower() == ".gz"
+    with gzip.open(path, "wt", 1, "utf-8") if zipped else path.open("w", encoding="utf-8") as file:
+        file.writelines(lines)
+
+
+def write_table(table: "pandas.DataFrame", path: Path, *, header: bool = True, digits: int = 6) -> None:
+    """Estimates to so many `digits`, and places in full."""
+    separator, columns = separator_of(path), [column.to_numpy() for _, column in table.items()]
+    rows = format_rows(columns, separator, [15 if name in _EXACT else digits for name in table.columns])
+    write_lines(itertools.chain([header_line(table.columns, separator)] * header, rows), path)
+
+
+def bedgraph_places(contigs: Array, positions: Array, origin: int) -> tuple[Array, Array]:
+    """The positions that bedGraph can hold, which forbids overlaps, and the first three cells of each."""
+    starts = np.floor(positions).astype(np.int64) - origin
+    fresh = np.append(True, (starts[1:] != starts[:-1]) | (contigs[1:] != contigs[:-1]))
+    kept = np.flatnonzero(fresh & (starts >= 0))
+    places = zip(contigs[kept].tolist(), starts[kept].tolist(), strict=True)
+    return kept, np.array([f"{contig}\t{start}\t{start + 1}\t" for contig, start in places], object)
+
+
+def write_bedgraph(places: tuple[Array, Array], values: Array, path: Path, digits: int = 6) -> None:
+    """One base for each of `bedgraph_places` that has a value."""
+    values = values[places[0]]
+    known = np.isfinite(values)
+    write_lines(format_rows([values[known]], "\t", digits, places[1][known].tolist()), path)

@@ -14,8 +14,10 @@ import numpy as np
 
 from coalhmm.data.arrays import Array, Floats, Ints
 from coalhmm.errors import InputError
+from coalhmm.io.output import check_input
 
 PathLike = str | Path
+FORMULA = re.compile(r"[=+@\t\r-]")  # how a cell begins if a spreadsheet would work it out
 _ROWS_SNIFFED = 50
 _LARGEST_WHOLE = 2**53
 _NUMBER_LIKE = re.compile(r"[-+]?[.,]?\d(\S|\s\d)*|[-+]?(nan|inf)", re.IGNORECASE)
@@ -26,6 +28,7 @@ _THOUSANDS = re.compile(r"[1-9]\d{0,2}([,.' \xa0\u202f])\d{3}(\1\d{3})*")
 @contextmanager
 def open_text(path: PathLike) -> Iterator[TextIO]:
     """Open UTF-8 text, gzipped if its name says so. A fault while reading becomes an `InputError`."""
+    check_input(path)
     opener = gzip.open if str(path).lower().endswith((".gz", ".bgz")) else open
     try:
         with opener(path, "rt", encoding="utf-8-sig") as file:
@@ -43,12 +46,6 @@ def open_text(path: PathLike) -> Iterator[TextIO]:
 def bare_suffix(path: PathLike) -> str:
     """The suffix in lower case, without any `.gz`."""
     return Path(re.sub(r"\.b?gz$", "", Path(path).name.lower())).suffix
-
-
-def listing(names: Iterable[object], most: int = 5) -> str:
-    """The first few names, for a message."""
-    every = [str(name) for name in names]
-    return ", ".join(every[:most]) + (f" and {len(every) - most:,} more" if len(every) > most else "")
 
 
 @dataclass(frozen=True, eq=False)
@@ -165,18 +162,28 @@ def _splitter(sample: list[str]) -> Callable[[str], list[str]]:
     return split
 
 
-def read_rows(path: PathLike) -> Table:
+def _uncommented(line: str, known: Collection[str]) -> str:
+    """A `#` at the start or after a space opens a comment, unless it opens one of the `known` names."""
+    for mark in re.finditer(r'^[\s,;"]*(#)| (#)', line) if "#" in line else ():
+        rest = line[mark.end() - 1 :]
+        if not any(re.split(ends, rest)[0].strip() in known for ends in (r'[\s,;|"]', r'[\t,;|"]')):
+            return line[: mark.start()]
+    return line
+
+
+def read_rows(path: PathLike, known: Collection[str] = ()) -> Table:
     """Every row that is neither blank nor a `#` comment. A comment just above the first is the header."""
     rows: list[str] = []
     lines, comment = [], ""
     with open_text(path) as file:
         for number, line in enumerate(file, 1):
-            bare = line.strip(' \t\n\r,;"\xa0\x1a')
-            if bare.startswith("#"):
-                comment = comment if rows else line.strip().lstrip("# ")
-            elif bare and not bare.startswith("sep="):
-                rows.append(line.rstrip("\n").partition(" #")[0])
+            kept = _uncommented(line.rstrip("\n"), known)
+            bare = kept.strip(' \t\n\r,;"\xa0\x1a')
+            if bare and not bare.startswith("sep="):
+                rows.append(kept)
                 lines.append(number)
+            elif "#" in line and not rows:
+                comment = line.strip().lstrip("# ")
     if not rows:
         return Table(path, [], [], [])
     split = _splitter(rows[-_ROWS_SNIFFED:])
@@ -237,8 +244,9 @@ _HEADING = re.compile(
 
 def read_names(path: PathLike, known: Collection[str]) -> Table:
     """A table of sample or haplotype names. A header such as `sample`, and titles, may lie above."""
-    table = read_rows(path)
-    first = 0
+    table = read_rows(path, known)
+    marked = re.compile(rf"(?<![^\t])'(?={FORMULA.pattern})")  # as our own CSV files mark text
+    table, first = replace(table, rows=[marked.sub("", row) for row in table.rows]), 0
     for row in range(min(len(table), _ROWS_SNIFFED)):
         cells = table.cells(row)
         if any(cell in known for cell in cells):

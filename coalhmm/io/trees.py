@@ -9,18 +9,19 @@ import numpy as np
 import tskit
 
 from coalhmm.data.arrays import Array
+from coalhmm.data.haplotypes import Samples
 from coalhmm.data.mask import Mask
 from coalhmm.errors import InputError
 from coalhmm.io.assembly import assemble
 from coalhmm.io.contigs import UNNAMED
+from coalhmm.io.reading import Reading, ReadOptions
 from coalhmm.io.records import ABSENT, Record
-from coalhmm.io.request import Reading, Request
 from coalhmm.io.samples import choose_samples
 
 log = logging.getLogger(__name__)
 
 
-def read(path: Path, request: Request) -> Reading:
+def read(path: Path, options: ReadOptions) -> Reading:
     try:
         if path.suffix.lower() == ".tsz":
             import tszip
@@ -30,24 +31,24 @@ def read(path: Path, request: Request) -> Reading:
             trees = tskit.load(path)
     except Exception as error:  # tskit, kastore, tszip and zarr each have their own
         raise InputError(f"{path} is not a whole tree sequence ({error}).") from error
-    return convert(trees, request, str(path))
+    return convert(trees, options, str(path))
 
 
-def convert(trees: tskit.TreeSequence, request: Request, source: str = "the tree sequence") -> Reading:
+def convert(trees: tskit.TreeSequence, options: ReadOptions, source: str = "the tree sequence") -> Reading:
     """Samples are named as `write_vcf` names them. Stretches without edges are uncalled."""
     try:
         model = trees.map_to_vcf_model()
     except ValueError as error:
         raise InputError(f"{source}: {error}") from error
     listed = [str(name) for name in model.individuals_name]
-    chosen = choose_samples(request.samples, listed, source)
+    chosen = choose_samples(options.samples, listed, source)
     names, nodes = [listed[i] for i in chosen], model.individuals_nodes[chosen]
     if (nodes[:, 2:] >= 0).any():
         raise InputError(f"{source} has individuals of ploidy {nodes.shape[1]}; the limit is 2.")
     if trees.nodes_time[nodes[nodes >= 0]].any():
         log.warning("%s has ancient samples; every sample is decoded as if from the present.", source)
-    contig = request.region.contig if request.region else UNNAMED
-    reading = assemble(source, _records(trees, nodes[:, :2], contig), names, request, len(listed))
+    contig = options.region.contig if options.region else UNNAMED
+    reading = assemble(source, _records(trees, nodes[:, :2], contig), names, options, len(listed))
     called = (
         Mask.of(trees.edges_left, trees.edges_right) if trees.num_edges else Mask.of(0, trees.sequence_length)
     )
@@ -56,12 +57,16 @@ def convert(trees: tskit.TreeSequence, request: Request, source: str = "the tree
     home = trees.nodes_population[nodes[:, 0]].tolist()
     return Reading(
         contigs=[
-            replace(data.within(called), start=start, end=end, origin=0, ancestral=True)
-            for data in reading.contigs
+            replace(data.within(called), start=start, end=end, samples=_with_nodes(data.samples, nodes))
+            for data in reading.changed(origin=0, ancestral=True, named=False, records=None).contigs
         ],
-        named=False,
         populations={name: labels[i] for name, i in zip(names, home, strict=True) if i >= 0},
     )
+
+
+def _with_nodes(samples: Samples, nodes: Array) -> Samples:
+    copy = np.arange(len(samples.owner)) - samples.first[samples.owner]
+    return replace(samples, nodes=nodes[samples.owner, copy])
 
 
 def _population_name(population: tskit.Population) -> str:

@@ -13,26 +13,26 @@ import cyvcf2
 from coalhmm.data.arrays import Ints
 from coalhmm.errors import InputError
 from coalhmm.io.assembly import assemble
+from coalhmm.io.reading import Reading, ReadOptions
 from coalhmm.io.records import PhaseSets, Record, as_diploid
-from coalhmm.io.request import Reading, Request
 from coalhmm.io.samples import choose_samples, require_distinct
 from coalhmm.io.text import bare_suffix, open_text
+from coalhmm.io.vcf_writer import BGZF_END, ending_of
 
 log = logging.getLogger(__name__)
-_BGZF_END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
 _CALL = re.compile(r"[|/]?(\d{1,4}|\.)([|/](\d{1,4}|\.))*(:.*)?")
 _LAST_POSITION = 2**40
 
 
-def read(path: Path, request: Request) -> Reading:
+def read(path: Path, options: ReadOptions) -> Reading:
     file = _open(path)
     try:
         listed = file.samples
-        names = [listed[i] for i in choose_samples(request.samples, listed, path)]
+        names = [listed[i] for i in choose_samples(options.samples, listed, path)]
         if 0 < len(names) < len(listed) and not re.search(r"[,^]|^-$", "".join(names)):
             file.set_samples(names)  # htslib then skips the other columns; it cannot quote names
         columns = None if names == file.samples else choose_samples(names, file.samples, path)
-        return assemble(path, _records(path, file, columns, request), names, request, len(listed))
+        return assemble(path, _records(path, file, columns, options), names, options, len(listed))
     finally:
         file.close()
 
@@ -40,9 +40,8 @@ def read(path: Path, request: Request) -> Reading:
 def _open(path: Path) -> Any:
     with path.open("rb") as raw:
         start = raw.read(16)
-        raw.seek(max(0, path.stat().st_size - len(_BGZF_END)))
-        ending = raw.read()
-    if start[:4] + start[12:14] == _BGZF_END[:4] + b"BC" and ending != _BGZF_END:
+    ending = ending_of(path)
+    if start[:4] + start[12:14] == BGZF_END[:4] + b"BC" and ending != BGZF_END:
         raise InputError(f"{path} is truncated: bgzip's end-of-file mark is missing. Copy it again.")
     if start.startswith(b"##") and not ending.endswith(b"\n"):
         log.warning("%s ends in the middle of a line. Check that it is not cut short.", path)
@@ -60,9 +59,9 @@ def _open(path: Path) -> Any:
         ) from None
 
 
-def _variants(path: Path, file: Any, request: Request) -> Iterator[Any]:
+def _variants(path: Path, file: Any, options: ReadOptions) -> Iterator[Any]:
     """The records; with an index that is not stale, only those of the region."""
-    region, indexes = request.region, [Path(f"{path.resolve()}.{kind}") for kind in ("tbi", "csi")]
+    region, indexes = options.region, [Path(f"{path.resolve()}.{kind}") for kind in ("tbi", "csi")]
     fresh = [i for i in indexes if i.exists() and i.stat().st_mtime >= path.stat().st_mtime - 60]
     if not (region and fresh):
         return file
@@ -107,12 +106,12 @@ def _checked_openings(path: Path) -> Iterator[str]:
             yield cells[0]
 
 
-def _records(path: Path, file: Any, columns: Ints | None, request: Request) -> Iterator[Record]:
+def _records(path: Path, file: Any, columns: Ints | None, options: ReadOptions) -> Iterator[Record]:
     declared = set(re.findall(r"^##contig=<(?:.*,)?ID=([^,>]+)", file.raw_header, re.MULTILINE))
     openings = _checked_openings(path)
     contig, position, phase_sets = "", 0, PhaseSets()
     try:
-        for variant in _variants(path, file, request):
+        for variant in _variants(path, file, options):
             if not (name := variant.CHROM):  # a blank line
                 continue
             if name != contig:
@@ -121,12 +120,12 @@ def _records(path: Path, file: Any, columns: Ints | None, request: Request) -> I
                     declared.add(contig)
             position, last = variant.start + 1, variant.end  # POS would overflow at 2**31
             if variant.FILTER:
-                request.counts["failed_filter"] += 1
+                options.counts["failed_filter"] += 1
                 continue
             try:
                 calls = variant.genotype.array()
             except Exception:
-                request.counts["no_genotypes"] += 1
+                options.counts["no_genotypes"] += 1
                 continue
             if calls.shape[1] != 3:
                 calls = as_diploid(calls, path, contig, position)

@@ -10,22 +10,22 @@ import zarr
 from coalhmm.data.arrays import Array, Ints
 from coalhmm.errors import InputError
 from coalhmm.io.assembly import assemble
+from coalhmm.io.reading import Reading, ReadOptions
 from coalhmm.io.records import PhaseSets, Record, as_diploid
-from coalhmm.io.request import Reading, Request
 from coalhmm.io.samples import choose_samples
 
 _NEEDED = ("sample_id", "contig_id", "variant_contig", "variant_position", "variant_allele", "call_genotype")
 
 
-def read(path: Path, request: Request) -> Reading:
+def read(path: Path, options: ReadOptions) -> Reading:
     try:
         arrays = dict(zarr.open_group(path, mode="r").arrays())
         if absent := [name for name in _NEEDED if name not in arrays]:
             raise InputError(f"{path} is not VCF Zarr with genotypes: it has no array {absent[0]}.")
         listed = _text(arrays["sample_id"][:])
-        chosen = choose_samples(request.samples, listed, path)
-        records = _records(path, arrays, chosen, request)
-        return assemble(path, records, [listed[i] for i in chosen], request, len(listed))
+        chosen = choose_samples(options.samples, listed, path)
+        records = _records(path, arrays, chosen, options)
+        return assemble(path, records, [listed[i] for i in chosen], options, len(listed))
     except InputError:
         raise
     except (OSError, ValueError, RuntimeError) as error:
@@ -36,19 +36,19 @@ def _text(values: Any) -> list[Any]:
     return np.asarray(values).astype(np.dtypes.StringDType()).tolist()
 
 
-def _records(path: Path, arrays: dict[str, Any], chosen: Ints, request: Request) -> Iterator[Record]:
+def _records(path: Path, arrays: dict[str, Any], chosen: Ints, options: ReadOptions) -> Iterator[Record]:
     names = _text(arrays["contig_id"][:])
     contigs, positions = arrays["variant_contig"][:], arrays["variant_position"][:].astype(np.int64)
     lasts = positions + (np.maximum(arrays["variant_length"][:], 1) - 1 if "variant_length" in arrays else 0)
     wanted = np.ones(len(positions), bool)
-    if region := request.region:
+    if region := options.region:
         contig = names.index(name) if (name := region.spelled_in(names)) else -1
         wanted = (contigs == contig) & (lasts >= region.start) & (positions < region.end)
     if "variant_filter" in arrays:
         failed = arrays["variant_filter"][:][
             :, [name != "PASS" for name in _text(arrays["filter_id"][:])]
         ].any(1)
-        request.counts["failed_filter"] += int((failed & wanted).sum())
+        options.counts["failed_filter"] += int((failed & wanted).sum())
         wanted &= ~failed
     step, sets = arrays["call_genotype"].chunks[0], PhaseSets()
     for start in range(0, len(positions), step):

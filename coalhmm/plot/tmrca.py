@@ -1,16 +1,17 @@
 """One pair's coalescence times along a contig, from either decoder."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from matplotlib.colors import PowerNorm
 from matplotlib.figure import Figure
 
-from coalhmm.analyses.paths import MAP_PATH, path_table
+from coalhmm.analyses.paths import MAP_PATH, pair_number, path_table
 from coalhmm.data.arrays import Array, Floats
-from coalhmm.errors import InputError
+from coalhmm.errors import InputError, listing
 from coalhmm.io.contigs import Region
-from coalhmm.io.text import listing
+from coalhmm.io.output import check_input
 from coalhmm.plot.style import colours, panels, plain, shared_legend, theme
 
 if TYPE_CHECKING:
@@ -20,26 +21,6 @@ _COLUMNS = 2000  # of the heat map
 _MOST_POINTS = 50_000
 _COLOURS = colours(["band", "median", "mean", "map", "viterbi"])
 Steps = tuple[Floats, Floats]  # edges in bases, and the generations between them
-
-
-def _pair_number(result: "xarray.Dataset", pair: Any) -> int:
-    if "pair" not in result.dims and "segment" not in result.dims:
-        raise InputError("This result holds no values of single pairs. Decode with, say, --output mean.")
-    count = result.attrs["number_of_pairs"]
-    if isinstance(pair, int | np.integer):
-        if not 0 <= pair < count:
-            raise InputError(f"The result's pairs are numbered from 0 to {count - 1}, got {pair}.")
-        return int(pair)
-    prefix, names = (
-        "segment_" * ("first" not in result.coords),
-        [pair] if isinstance(pair, str) else list(pair),
-    )
-    first, second = (result[prefix + side].values for side in ("first", "second"))
-    one, other = names[0], names[-1]
-    found = np.flatnonzero(((first == one) & (second == other)) | ((first == other) & (second == one)))
-    if len(names) > 2 or not len(found):
-        raise InputError(f"The result has no pair {listing(names)}. Its first is {first[0]},{second[0]}.")
-    return int(result["segment_pair"][found[0]] if prefix else found[0])
 
 
 def true_times(trees: Any, focal: int, others: Array, start: float, end: float) -> Steps:
@@ -62,6 +43,8 @@ def _truth(result: "xarray.Dataset", source: Any, names: list[str], start: float
     import tskit
     import tszip
 
+    if isinstance(source, str | Path):
+        check_input(source)
     try:
         trees = source if isinstance(source, tskit.TreeSequence) else tszip.load(str(source))
         model = trees.map_to_vcf_model()
@@ -123,7 +106,7 @@ def plot_tmrca(
         truth: The simulated tree sequence, or its file.
         paths: The most sampled paths to show.
     """
-    number = _pair_number(result, pair)
+    number = pair_number(result, pair)
     table = path_table(result, pair=number) if "segment_path" in result else None
     contig, start, end = _window(result, table, region)
     at = result["position"].values

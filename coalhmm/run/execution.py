@@ -40,3 +40,8 @@ class Execution:
             raise InputError(f"The memory limit must be at least 1 MB, got {self.max_memory:g} bytes.")
         if self.shard and not 1 <= self.shard[0] <= self.shard[1]:
             raise InputError(f"A shard is I/N with I from 1 to N, got {self.shard[0]}/{self.shard[1]}.")
+
+    def share_of(self, count: int) -> range:
+        """This shard's part of so many tasks."""
+        index, shards = self.shard or (1, 1)
+        return range(count * (index - 1) // shards, count * index // shards)

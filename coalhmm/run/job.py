@@ -1,11 +1,11 @@
 """Run a model over pairs and contigs, and gather one result."""
 
-import json
 import logging
 import time
-from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+from functools import partial
+from itertools import starmap
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,15 +14,19 @@ import numpy as np
 from coalhmm.data.arrays import Array, Ints
 from coalhmm.data.cohort import Cohort
 from coalhmm.data.decoder import Decoder, FillsTracks, Model
+from coalhmm.data.fingerprint import fingerprint
 from coalhmm.data.pairs import Pairs
-from coalhmm.errors import InputError
+from coalhmm.errors import readable_bytes
+from coalhmm.io.output import plain
+from coalhmm.io.results import FORMAT_VERSION, open_result
 from coalhmm.run.execution import Execution
-from coalhmm.run.fingerprint import fingerprint
+from coalhmm.run.pieces import Pieces
 from coalhmm.run.plan import Plan, make_plan
-from coalhmm.run.progress import pair_progress, readable_bytes, readable_time
-from coalhmm.run.result import FORMAT_VERSION, PAIR_NAMES, MemoryResult, fixed_coordinates, with_name_fields
-from coalhmm.run.store import Store, open_result
+from coalhmm.run.progress import progress_bar, readable_time
+from coalhmm.run.result import PAIR_NAMES, MemoryResult, fixed_coordinates, with_name_fields
+from coalhmm.run.store import StoredResult, lay_out
 from coalhmm.run.workers import Workers, start_workers
+from coalhmm.run.workshop import Store, working_in
 from coalhmm.version import __version__
 
 if TYPE_CHECKING:
@@ -43,60 +47,48 @@ def run(
     positions: Sequence[Array],
     *,
     execution: Execution | None = None,
-    store: str | Path | None = None,
-    parameters: Mapping[str, Any] | None = None,
-    unit: str = "pairs",
+    store: Store = None,
 ) -> "xarray.Dataset | None":
     """Decode `pairs`, reporting at `positions[i]` on contig `i`.
 
     The result is in memory, or with `store` in a Zarr folder, where the job can be resumed and sharded.
-    A shard returns None. `parameters` are further attributes for the result.
-    A model that finds its own pairs gives `unit` another name: `pairs` then only number its tasks.
+    So can sums over pairs, in a `Workshop` that is not to become a result. A shard returns None.
     """
     execution = execution or Execution()
-    if execution.shard and store is None:
-        raise InputError("A shard needs a `store` to share with the other shards.")
-    if not len(pairs):
-        raise InputError(f"{cohort.source}: there is no pair of haplotypes to decode.")
-    settings = json.loads(
-        json.dumps({**model.parameters, **(parameters or {})}, default=lambda x: x.tolist())
-    )
     attributes = {
         **cohort.parameters,
-        **settings,
-        f"number_of_{unit}": len(pairs),
+        **plain(model.parameters),
+        "number_of_pairs": len(pairs),
         "units": "times in generations; sizes in diploid individuals; positions as in the input",
         "format_version": FORMAT_VERSION,
         "coalhmm_version": __version__,
     }
-    plan = make_plan(model, cohort, len(pairs), positions, execution, attributes, unit)
-    plan = with_name_fields(plan, cohort)
+    plan = with_name_fields(make_plan(model, cohort, len(pairs), positions, execution, attributes), cohort)
     coordinates = fixed_coordinates(model, cohort, positions)
-    result: Store | MemoryResult
-    if store is None:
-        result = MemoryResult(plan, coordinates)
-    else:
-        prior = cohort.prior
-        key = fingerprint(__version__, settings, model.fields, coordinates, cohort.contigs, prior, pairs)
-        shards = execution.shard[1] if execution.shard else 1
-        result = Store.start(Path(store), key, plan, coordinates, execution.force, shards)
-    del coordinates
-    try:
+    with working_in(store, execution, is_result=True) as workshop:
+        result: StoredResult | MemoryResult | None = None
+        if workshop:
+            decisive = plain(model.parameters), model.fields, coordinates, cohort.contigs, cohort.prior, pairs
+            shards = execution.shard[1] if execution.shard else 1
+            record = {
+                "plan": asdict(plan),
+                "coordinates": [*coordinates],
+                "shards": shards,
+                "force": execution.force,
+            }
+            arrays = partial(lay_out, plan, coordinates, shards) if workshop.is_result else None
+            record = workshop.begin(fingerprint(__version__, decisive), record, arrays)
+            plan = Plan.restored(record["plan"])
+            result = StoredResult(workshop, record) if workshop.is_result else None
+        result, pieces = result or MemoryResult(plan, coordinates), Pieces(plan, workshop)
         with start_workers(execution) as workers:
-            seconds = _Job(model, cohort, pairs, positions, execution, result, workers).decode_all()
-    except InputError:
-        if isinstance(result, Store):
-            result.discard_if_empty()
-        raise
-    if execution.shard:
-        return None
-    if isinstance(result, MemoryResult):
-        dataset = result.finish()
-    else:
-        path = result.finish(execution.force)
-        if not execution.reopen:
+            seconds = _Job(model, cohort, pairs, positions, execution, result, pieces, workers).decode_all()
+        if execution.shard:
             return None
-        dataset = open_result(path)
+        finished = result.finish(pieces)
+    if isinstance(finished, Path) and not execution.reopen:
+        return None
+    dataset = open_result(finished) if isinstance(finished, Path) else finished
     dataset.encoding["decoding_seconds"] = seconds  # processor time, without tables or writing; not stored
     return dataset
 
@@ -129,16 +121,17 @@ class _Job:
     pairs: Pairs
     positions: Sequence[Array]
     execution: Execution
-    result: Store | MemoryResult
+    result: StoredResult | MemoryResult
+    pieces: Pieces
     workers: Workers
 
     def __post_init__(self) -> None:
         self.plan: Plan = self.result.plan
-        self.own_blocks = self.plan.blocks_of(self.execution.shard)
+        self.own_blocks = self.execution.share_of(self.plan.blocks)
         self.todo = [
             (part, gap)
             for part in range(self.plan.parts)
-            for gap in self.result.missing(part, self.own_blocks)
+            for gap in self.pieces.missing(part, self.own_blocks)
         ]
         sites = np.cumsum([0, *(contig.haplotypes.num_sites + 1 for contig in self.cohort.contigs)])
         self.share = np.diff(sites[list(self.plan.contig_edges)]) / sites[-1]
@@ -164,9 +157,6 @@ class _Job:
         resumed = f", {total - left:,.0f} of them done already" if left < total - 0.5 else ""
         job = f"Decoding {total:,} pair{'s' * (total != 1)}{resumed}, "
         job += f"reporting at {plan.sizes['position']:,} positions."
-        if plan.unit != "pairs":  # they differ too much in size for a trial
-            logger.info("%s", f"Decoding {total:,} {plan.unit}{resumed}.")
-            return
         if not self.todo:
             logger.info("%s", job)
             return
@@ -179,27 +169,18 @@ class _Job:
         seconds *= left / len(trial[0]) / self.share[part] / self.workers.count()
         logger.info("%s Expected: about %s; output %s.", job, readable_time(seconds), size)
 
-    def _decoded(self) -> Iterator[tuple[int, int, tuple[Ints, Ints], Block, float]]:
-        """Results in the order of the tasks, with only a few under way at once."""
-        plan, waiting = self.plan, deque[Any]()
-        in_place = isinstance(self.result, MemoryResult) and self.workers.share_memory
-        fitting = self.execution.max_memory // max(1, plan.task_bytes("track", "sum", pairs=plan.block))
-        ahead = 0.0
-        for part, gap in self.todo:
-            for block in gap:
-                if not ahead or block % 256 == 0:  # a cluster can grow or shrink
-                    ahead = max(1, min(2 * self.workers.count(), fitting))
-                while len(waiting) >= ahead:
-                    yield *waiting[0][:3], *waiting.popleft()[3].result()
-                span = plan.pairs_of(range(block, block + 1))
-                pairs = self.pairs.take(np.arange(span.start, span.stop))
-                names = plan.names("track") if in_place else []
-                tracks = {name: self.result.arrays[name][span, plan.positions_of(part)] for name in names}
-                waiting.append(
-                    (part, block, pairs, self.workers.submit(_decode, self._decoder(part), *pairs, tracks))
-                )
-        while waiting:
-            yield *waiting[0][:3], *waiting.popleft()[3].result()
+    def _pairs(self, block: int) -> tuple[Ints, Ints]:
+        span = self.plan.pairs_of(range(block, block + 1))
+        return self.pairs.take(np.arange(span.start, span.stop))
+
+    def _call(self, part: int, block: int) -> tuple[Any, ...]:
+        plan, in_place = self.plan, isinstance(self.result, MemoryResult) and self.workers.share_memory
+        place = plan.pairs_of(range(block, block + 1)), plan.positions_of(part)
+        tracks = {name: self.result.arrays[name][place] for name in plan.names("track") if in_place}
+        return _decode, self._decoder(part), *self._pairs(block), tracks
+
+    def _tasks(self) -> Iterator[tuple[int, int]]:
+        return ((part, block) for part, gap in self.todo for block in gap)
 
     def _place(self, part: int, block: int, pairs: tuple[Ints, Ints], found: Block) -> dict[str, Array]:
         """Write a block's tracks and names; return the rest, with its segments named."""
@@ -226,17 +207,22 @@ class _Job:
             self._announce(left)
         last_blocks = {(part, gap.stop - 1) for part, gap in self.todo}
         piece, decoding, due = None, 0.0, time.monotonic() + _CHECKPOINT_SECONDS
-        with pair_progress(total, total - left, self.execution.progress, self.plan.unit) as count_pairs:
-            for part, block, pairs, found, seconds in self._decoded():
+        fitting = self.execution.max_memory / max(
+            1, self.plan.task_bytes("track", "sum", pairs=self.plan.block)
+        )
+        results = self.workers.in_order(starmap(self._call, self._tasks()), max(1, fitting // 1))
+        with progress_bar(total, total - left, self.execution.progress, "pairs") as count_pairs:
+            for part, block in self._tasks():
+                (found, seconds), pairs = next(results), self._pairs(block)
                 decoding += seconds
-                piece = piece or self.result.begin(part, block, self.own_blocks.start)
+                piece = piece or self.pieces.begin(part, block, self.own_blocks.start)
                 piece.add(self.plan, self._place(part, block, pairs, found))
                 del found
                 count_pairs(len(pairs[0]) * self.share[part])
                 closed = piece.is_full or (part, block) in last_blocks
                 if closed or time.monotonic() > due:
                     now = time.monotonic()
-                    self.result.save(piece)
+                    self.pieces.save(piece)
                     due = time.monotonic() + max(
                         _CHECKPOINT_SECONDS, (time.monotonic() - now) / _CHECKPOINT_SHARE
                     )

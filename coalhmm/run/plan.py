@@ -26,7 +26,6 @@ class Plan:
         sizes: The length of every dimension but `segment`.
         contig_edges, position_edges: Part `p` holds the contigs and positions from edge `p` to edge `p + 1`.
         name_type: The dtype of haplotype names, if the result has a value for each pair.
-        unit: What the job counts; see `run`.
     """
 
     fields: Mapping[str, Field]
@@ -36,7 +35,12 @@ class Plan:
     position_edges: Sequence[int]
     attributes: Mapping[str, Any]
     name_type: str = ""
-    unit: str = "pairs"
+
+    @classmethod
+    def restored(cls, saved: Mapping[str, Any]) -> "Plan":
+        """From the JSON of its `asdict`."""
+        fields = {name: Field(**own | {"dims": tuple(own["dims"])}) for name, own in saved["fields"].items()}
+        return cls(**{**saved, "fields": fields})
 
     @property
     def parts(self) -> int:
@@ -58,10 +62,6 @@ class Plan:
     def pairs_of(self, blocks: range) -> slice:
         return slice(blocks.start * self.block, min(blocks.stop * self.block, self.sizes["pair"]))
 
-    def blocks_of(self, shard: tuple[int, int] | None) -> range:
-        index, count = shard or (1, 1)
-        return range(self.blocks * (index - 1) // count, self.blocks * index // count)
-
     def shape(self, field: Field) -> tuple[int, ...]:
         return tuple(self.sizes.get(dim, 0) for dim in field.dims)
 
@@ -75,6 +75,17 @@ class Plan:
         return self.bytes_of(*kinds, pair=pairs, position=int(np.diff(self.position_edges).max()))
 
 
+def contig_parts(loads: Sequence[int]) -> list[int]:
+    """The edges of groups of contigs that have these numbers of sites."""
+    edges, held = [0], 0
+    for index, load in enumerate(loads):
+        if held and (held + load > _SITES_PER_PART or index - edges[-1] == _CONTIGS_PER_PART):
+            edges.append(index)
+            held = 0
+        held += max(1, load)
+    return [*edges, len(loads)]
+
+
 def make_plan(
     model: Model,
     cohort: Cohort,
@@ -82,31 +93,20 @@ def make_plan(
     positions: Sequence[Array],
     execution: Execution,
     attributes: Mapping[str, Any],
-    unit: str = "pairs",
 ) -> Plan:
-    contig_edges, loads = [0], [0]
-    for index, (contig, at) in enumerate(zip(cohort.contigs, positions, strict=True)):
-        load = max(1, contig.haplotypes.num_sites, len(at))
-        if loads[-1] and (
-            loads[-1] + load > _SITES_PER_PART or index - contig_edges[-1] == _CONTIGS_PER_PART
-        ):
-            contig_edges.append(index)
-            loads.append(0)
-        loads[-1] += load
-    contig_edges.append(len(positions))
+    loads = [max(1, data.num_sites, len(at)) for data, at in zip(cohort.haplotypes, positions, strict=True)]
+    contig_edges = contig_parts(loads)
     position_edges = np.cumsum([0, *map(len, positions)])[contig_edges].tolist()
     sizes = {dim: len(values) for dim, values in model.coordinates.values()}
     sizes |= {"pair": pairs, "position": position_edges[-1]}
 
     def plan(block: int) -> Plan:
-        return Plan(model.fields, sizes, block, contig_edges, position_edges, attributes, unit=unit)
+        return Plan(model.fields, sizes, block, contig_edges, position_edges, attributes)
 
-    if unit != "pairs":
-        return plan(1)
     per_pair = max(1, plan(1).task_bytes("track", pairs=1))
     workers = execution.threads * (execution.shard[1] if execution.shard else 1)
     batches = min(
-        _BATCH_SITES_PER_TASK // max(loads),
+        _BATCH_SITES_PER_TASK // int(np.add.reduceat(loads, contig_edges[:-1]).max()),
         int(_TRACK_BYTES_PER_TASK // (per_pair * model.batch)),
         pairs // (8 * max(2, workers) * model.batch),  # enough tasks to keep every worker busy to the end
     )

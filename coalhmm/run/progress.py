@@ -2,15 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-
-
-def readable_bytes(count: float) -> str:
-    """
-    >>> readable_bytes(1_230_000)
-    '1.2 MB'
-    """
-    power = min((len(str(int(count))) - 1) // 3, 5)
-    return f"{count / 1000**power:.{min(power, 1)}f} {['bytes', 'kB', 'MB', 'GB', 'TB', 'PB'][power]}"
+from typing import Any
 
 
 def readable_time(seconds: float) -> str:
@@ -25,22 +17,21 @@ def readable_time(seconds: float) -> str:
 
 
 @contextmanager
-def pair_progress(total: float, done: float, show: bool, unit: str) -> Iterator[Callable[[float], None]]:
-    """Yield a function that counts decoded pairs. A pair done on a third of the genome counts a third."""
+def progress_bar(
+    total: float | None, done: float, show: bool, unit: str
+) -> Iterator[Callable[[float], None]]:
+    """Yield a function that counts what is done. Without a `total`, the display goes when it ends."""
     if not show:
-        yield lambda pairs: None
+        yield lambda amount: None
         return
     from rich import console, progress
 
-    columns = (
-        progress.BarColumn(),
-        progress.TextColumn("{task.completed:,.0f} of {task.total:,.0f} " + unit),
-        progress.TimeElapsedColumn(),
-        progress.TextColumn("gone,"),
-        progress.TimeRemainingColumn(),
-        progress.TextColumn("left"),
-    )
-    with progress.Progress(*columns, console=console.Console(stderr=True), refresh_per_second=4) as bar:
+    known = total is not None
+    counted = "{task.completed:,.0f} " + "of {task.total:,.0f} " * known + unit
+    columns: list[Any] = [progress.BarColumn(), counted, progress.TimeElapsedColumn(), "gone"]
+    columns += ["and", progress.TimeRemainingColumn(), "left"] * known
+    screen = console.Console(stderr=True)
+    with progress.Progress(*columns, console=screen, refresh_per_second=4, transient=not known) as bar:
         task = bar.add_task("", total=total, completed=int(done))
-        yield lambda pairs: bar.advance(task, pairs)
+        yield lambda amount: bar.advance(task, amount)
         bar.update(task, completed=total)

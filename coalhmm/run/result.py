@@ -3,22 +3,20 @@
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from coalhmm.data.arrays import Array
 from coalhmm.data.cohort import Cohort
 from coalhmm.data.decoder import Field, Model
-from coalhmm.errors import InputError
-from coalhmm.run.pieces import Piece, join
+from coalhmm.errors import InputError, readable_bytes
+from coalhmm.run.pieces import Pieces, join
 from coalhmm.run.plan import Plan
-from coalhmm.run.progress import readable_bytes
 
 if TYPE_CHECKING:
     import xarray
 
-FORMAT_VERSION = 1
 PAIR_NAMES = ("first", "second")
 Coordinates = Mapping[str, tuple[str, Array]]
 
@@ -28,8 +26,7 @@ def with_name_fields(plan: Plan, cohort: Cohort) -> Plan:
     text, fields = cohort.samples.haplotype_names.dtype.str, dict(plan.fields)
     if plan.names("rows"):
         longest = max(len(contig.haplotypes.contig) for contig in cohort.contigs)
-        if plan.unit == "pairs":
-            fields |= {f"segment_{name}": Field(("segment",), dtype=text) for name in PAIR_NAMES}
+        fields |= {f"segment_{name}": Field(("segment",), dtype=text) for name in PAIR_NAMES}
         fields["segment_contig"] = Field(("segment",), dtype=f"<U{longest}")
         fields["segment_pair"] = Field(("segment",), dtype="int64")
     return replace(plan, fields=fields, name_type=text if plan.names("track", "total") else "")
@@ -37,9 +34,13 @@ def with_name_fields(plan: Plan, cohort: Cohort) -> Plan:
 
 def fixed_coordinates(model: Model, cohort: Cohort, positions: Sequence[Array]) -> Coordinates:
     contigs = np.array([contig.haplotypes.contig for contig in cohort.contigs])
+    counts = [len(at) for at in positions]
     return {
-        "position": ("position", np.concatenate(positions)),
-        "contig": ("position", np.repeat(contigs, [len(at) for at in positions])),
+        "position": ("position", np.concatenate(positions) if len(counts) > 1 else positions[0]),
+        "contig": (
+            "position",
+            np.repeat(contigs, counts) if len(counts) > 1 else np.broadcast_to(contigs, counts),
+        ),
         **model.coordinates,
     }
 
@@ -50,12 +51,8 @@ def filled_fields(plan: Plan) -> dict[str, Field]:
     return {name: plan.fields[name] for name in plan.names("track", "total", "sum")} | names
 
 
-def describe(field: Field) -> dict[str, Any]:
-    return {"units": field.units} if field.units else {}
-
-
 class MemoryResult:
-    """The in-memory twin of `Store`."""
+    """The in-memory twin of `StoredResult`."""
 
     def __init__(self, plan: Plan, coordinates: Coordinates) -> None:
         needed = plan.bytes_of("track", "total", "sum")
@@ -66,23 +63,13 @@ class MemoryResult:
             )
         self.plan, self.coordinates = plan, coordinates
         self.arrays = {name: np.empty(plan.shape(f), f.dtype) for name, f in filled_fields(plan).items()}
-        self._pieces: dict[tuple[int, int], Piece] = {}
 
-    def missing(self, part: int, blocks: range) -> list[range]:
-        return [blocks]
-
-    def begin(self, part: int, block: int, earliest: int) -> Piece:
-        return Piece(part, range(block, block))
-
-    def save(self, piece: Piece) -> None:
-        self._pieces[piece.part, piece.blocks.start] = piece
-
-    def finish(self) -> "xarray.Dataset":
+    def finish(self, pieces: Pieces) -> "xarray.Dataset":
         import xarray
 
-        values = self.arrays | join(self.plan, self._pieces.values(), self.arrays)
+        values = self.arrays | join(self.plan, pieces, self.arrays)
         names = {name: ("pair", values[name]) for name in PAIR_NAMES if name in values}
         variables = {
-            name: (field.dims, values[name], describe(field)) for name, field in self.plan.fields.items()
+            name: (field.dims, values[name], field.attributes) for name, field in self.plan.fields.items()
         }
         return xarray.Dataset(variables, {**self.coordinates, **names}, dict(self.plan.attributes))

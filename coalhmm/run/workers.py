@@ -1,6 +1,8 @@
 """Threads and Dask behind one small interface."""
 
-from collections.abc import Callable, Iterator
+import math
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -19,6 +21,18 @@ class Workers:
     submit: Callable[..., Any]
     count: Callable[[], int]
     share_memory: bool
+
+    def in_order(self, calls: Iterable[tuple[Any, ...]], most: float | None = None) -> Iterator[Any]:
+        """The results of `(function, *args)`, with a few under way for each worker, or at `most` so many."""
+        waiting, ahead = deque[Any](), 1.0
+        for number, call in enumerate(calls):
+            if number % 256 == 0:  # a cluster can grow or shrink
+                ahead = max(1, min(2 * self.count(), most or math.inf))
+            waiting.append(self.submit(*call))
+            while len(waiting) >= ahead:
+                yield waiting.popleft().result()
+        while waiting:
+            yield waiting.popleft().result()
 
 
 def _call_when_ready(function: Callable[..., Any], *args: Any) -> Any:

@@ -11,8 +11,8 @@ import numpy as np
 
 from coalhmm.data.arrays import Floats, Ints
 from coalhmm.jit import bare_kernel, helper
-from coalhmm.simd import flush_to_zero, pointer, restore
-from coalhmm.xsmc.doubles import LANES, aligned, exp_and_rest, lane_sum, load, store, zeros
+from coalhmm.simd import flush_to_zero, lane_sum, pointer, restore
+from coalhmm.simd.doubles import LANES, aligned, exp_and_rest, load, store, zeros
 from coalhmm.xsmc.nodes import Nodes
 from coalhmm.xsmc.observations import Observations
 
@@ -25,7 +25,7 @@ _CHECKPOINT_BYTES = 200e6
 _CACHED_STATES = 32
 
 
-class Chain(NamedTuple):
+class Pointers(NamedTuple):
     """Observations and nodes as bare pointers, which cost nothing to pass around in a kernel."""
 
     theta: Any
@@ -73,8 +73,8 @@ def new_checkpoints(seen: Observations, nodes: Nodes) -> Checkpoints:
 
 
 @helper
-def chain_of(seen: Observations, nodes: Nodes) -> Chain:
-    return Chain(
+def chain_of(seen: Observations, nodes: Nodes) -> Pointers:
+    return Pointers(
         pointer(seen.theta, 0),
         pointer(seen.rho, 0),
         pointer(seen.first_mark, 0),
@@ -99,7 +99,7 @@ def _decay(time: Any, nodes: int, rate: float, kept: Any, lost: Any) -> None:
 
 
 @helper
-def transition(chain: Chain, factors: Any, window: int) -> tuple[Any, Any]:
+def transition(chain: Pointers, factors: Any, window: int) -> tuple[Any, Any]:
     """The probabilities that a segment goes on, and that it ends, after a window."""
     stay, leave = pointer(factors, STAY * chain.nodes), pointer(factors, LEAVE * chain.nodes)
     if factors[_RHO] != chain.rho[window]:
@@ -116,7 +116,7 @@ def _poisson(time: Any, log_time: Any, nodes: int, count: int, theta: float, out
 
 
 @helper
-def emission(chain: Chain, factors: Any, window: int, haplotype: int, mark: int) -> tuple[Any, int]:
+def emission(chain: Pointers, factors: Any, window: int, haplotype: int, mark: int) -> tuple[Any, int]:
     """The likelihood of a haplotype's mismatches, and the next mark. Haplotypes are asked for in order."""
     nodes, theta, count = chain.nodes, chain.theta[window], 0
     if mark < chain.first_mark[window + 1] and chain.haplotype[mark] == haplotype:
@@ -144,7 +144,7 @@ def rescale(values: Any, size: int, factor: float) -> None:
 
 @bare_kernel
 def _advance(
-    chain: Chain, factors: Any, source: Any, state: Any, start: int, stop: int
+    chain: Pointers, factors: Any, source: Any, state: Any, start: int, stop: int
 ) -> tuple[float, float]:
     """Pass the windows `start:stop`. Returns the new state's total, and the log of what was divided out."""
     nodes, size = chain.nodes, chain.haplotypes * chain.nodes
@@ -178,7 +178,7 @@ def stack_of(saved: Checkpoints) -> tuple[Any, Any, Any, Any]:
 
 
 @helper
-def state_before(chain: Chain, stack: tuple[Any, Any, Any, Any], window: int) -> tuple[Any, float]:
+def state_before(chain: Pointers, stack: tuple[Any, Any, Any, Any], window: int) -> tuple[Any, float]:
     """The state, and the log likelihood of the windows just passed. Ask for windows in falling order."""
     states, windows, strides, factors = stack
     size, held, level = chain.haplotypes * chain.nodes + LANES, windows[0], 0

@@ -12,12 +12,12 @@ import numpy as np
 from coalhmm.data.arrays import Array, Floats, Ints
 from coalhmm.jit import helper, kernel
 from coalhmm.simd import pointer
-from coalhmm.xsmc.doubles import LANES, exp_and_rest, load, store
+from coalhmm.simd.doubles import LANES, exp_and_rest, load, store
 from coalhmm.xsmc.nodes import Quadrature
 from coalhmm.xsmc.prior import Density
 
 # `rho` is infinite for the last segment, which has no end to account for.
-WANTED = np.dtype([("node", "i4"), ("power", "i4"), ("rate", "f8"), ("rho", "f8")])
+WANTED = np.dtype([("node", "i4"), ("power", "f8"), ("rate", "f8"), ("rho", "f8")])
 _BATCH = 256
 _GUIDES = 32
 _YOUNGEST_SHARE = 1e-9  # of the first cell, where log time has to start somewhere

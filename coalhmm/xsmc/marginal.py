@@ -1,20 +1,21 @@
 """The posterior of one pair in one window as a function of time, and its forward mixture of gammas."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from coalhmm.data.arrays import Floats
 from coalhmm.errors import InputError
+from coalhmm.simd.doubles import LANES
 from coalhmm.xsmc import forward
-from coalhmm.xsmc.doubles import LANES
 from coalhmm.xsmc.nodes import Nodes, Quadrature, quadrature
 from coalhmm.xsmc.observations import Observations
-from coalhmm.xsmc.posterior import Request, new_summaries, summarise
+from coalhmm.xsmc.posterior import Query, new_summaries, summarise
 from coalhmm.xsmc.prior import Density, Pieces
 
 if TYPE_CHECKING:
@@ -23,6 +24,18 @@ if TYPE_CHECKING:
 _REFINE = 4.0
 _TRACE = 1e-14  # the weight of a node that only watches
 _STARTS_AT_ONCE = 2048
+
+
+def check_times(generations: ArrayLike) -> Floats:
+    times = np.asarray(generations, np.float64)
+    if not ((times >= 0) & (times < np.inf)).all():
+        raise InputError(f"Times must be finite and zero or more, got {times}.")
+    return times
+
+
+def check_tolerance(tolerance: float) -> None:
+    if not 0 <= tolerance < 1:
+        raise InputError(f"The tolerance must be from 0 to below 1, got {tolerance}.")
 
 
 def _log_integrals(pieces: Pieces, shape: Floats, rate: Floats) -> Floats:
@@ -46,6 +59,7 @@ class Marginal:
     prior: Density
     edges: Floats
     window: int
+    parameters: Mapping[str, Any]
 
     @cached_property
     def _rule(self) -> Quadrature:
@@ -53,18 +67,16 @@ class Marginal:
 
     def density(self, generations: ArrayLike) -> Floats:
         """The posterior density, per generation, given the whole contig."""
-        times = np.asarray(generations, np.float64)
-        if not ((times >= 0) & (times < np.inf)).all():
-            raise InputError(f"Times must be finite and zero or more, got {times}.")
+        times = check_times(generations)
         # The recursions are exact at any time, so nodes too light to matter can ride along at these.
         x = np.pad(times.ravel() / self.prior.unit, (0, -times.size % LANES)).clip(1e-100)
         weight, size = _TRACE * np.exp(self.prior.log_density(x)), len(self._rule.nodes.time)
         nodes = Nodes(*np.hstack([self._rule.nodes, (x, np.log(x), weight, weight * x / self.prior.mean)]))
         cells = self._rule.cells._replace(first_node=size + np.arange(times.size + 1))
         each = np.arange(1, times.size + 1)
-        request = Request(np.array([self.window]), self.prior.unit, np.zeros(0), each[:0], each)
-        out = new_summaries(request, 0)
-        summarise(self.seen, nodes, cells, forward.new_checkpoints(self.seen, nodes), request, out)
+        query = Query(np.array([self.window]), self.prior.unit, np.zeros(0), each[:0], each)
+        out = new_summaries(query, 0)
+        summarise(self.seen, nodes, cells, forward.new_checkpoints(self.seen, nodes), query, out)
         return out.intervals.astype(np.float64).reshape(times.shape) / (_TRACE * self.prior.unit)
 
     def forward_mixture(self, tolerance: float = 1e-9) -> "pandas.DataFrame":
@@ -76,8 +88,7 @@ class Marginal:
         """
         import pandas
 
-        if not 0 <= tolerance < 1:
-            raise InputError(f"The tolerance must be from 0 to below 1, got {tolerance}.")
+        check_tolerance(tolerance)
         seen, pieces, unit, stop = self.seen, self.prior.pieces, self.prior.unit, self.window + 1
         log_starts = np.zeros(stop + 1)
         forward.weigh_starts(

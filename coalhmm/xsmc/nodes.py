@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from coalhmm.data.arrays import Floats, Ints
-from coalhmm.xsmc.doubles import LANES, aligned
+from coalhmm.simd.doubles import LANES, aligned
 from coalhmm.xsmc.prior import Density
 
 _WIDEST_CELL = 8.0  # the ratio of its ends
@@ -114,7 +114,13 @@ def _gauss(density: Density, low: float, high: float, order: int) -> tuple[Float
 
 
 def quadrature(
-    density: Density, haplotypes: int, theta: Floats, rho: Floats, cuts: Floats, refine: float = 1.0
+    density: Density,
+    haplotypes: int,
+    theta: Floats,
+    rho: Floats,
+    cuts: Floats,
+    refine: float = 1.0,
+    false_time: float = 0.0,
 ) -> Quadrature:
     """Nodes for a contig with these scaled rates. No cell reaches across any of the times `cuts`."""
     coarse = _edges(density, youngest_cell(theta, rho, density))
@@ -140,7 +146,7 @@ def quadrature(
     nodes = Nodes(*aligned(4 * -(-len(time) // LANES) * LANES).reshape(4, -1))
     nodes.time[:] = time[-1]
     nodes.time[: len(time)] = time
-    nodes.log_time[:] = np.log(nodes.time)
+    nodes.log_time[:] = np.log(nodes.time + false_time)
     nodes.first[: len(time)] = weight / (weight.sum() * haplotypes)
     nodes.fresh[: len(time)] = weight * time / (weight @ time * haplotypes)
     first_node, first_step = (np.cumsum([0, *map(len, parts)]) for parts in (times, steps))

@@ -8,7 +8,8 @@ import numpy as np
 from coalhmm.data import bits
 from coalhmm.data.arrays import Array, Floats, Ints
 from coalhmm.data.cohort import Contig
-from coalhmm.data.windows import Windows, cut, distances, even_edges, mismatch_word, pair_exposure
+from coalhmm.data.mismatches import Windows, cut, mismatch_word, pair_exposure
+from coalhmm.data.windows import distances, even_edges
 from coalhmm.jit import kernel
 
 LEAST_RHO = 1e-100  # stands for zero, so that no data are impossible

@@ -6,15 +6,15 @@ import numpy as np
 
 from coalhmm.data.arrays import Array, Floats, Ints
 from coalhmm.jit import bare_kernel, helper
-from coalhmm.simd import flush_to_zero, pointer, restore
+from coalhmm.simd import flush_to_zero, lane_sum, pointer, restore
+from coalhmm.simd.doubles import LANES, aligned, load, store, zeros
 from coalhmm.xsmc import forward
-from coalhmm.xsmc.doubles import LANES, aligned, lane_sum, load, store, zeros
-from coalhmm.xsmc.forward import Chain, Checkpoints
-from coalhmm.xsmc.nodes import Cells, Nodes
+from coalhmm.xsmc.forward import Checkpoints, Pointers
+from coalhmm.xsmc.nodes import Cells, Nodes, Quadrature
 from coalhmm.xsmc.observations import Observations
 
 
-class Request(NamedTuple):
+class Query(NamedTuple):
     """What to report. Thresholds and the ends of intervals are given as numbers of whole cells."""
 
     windows: Ints  # sorted, without repeats
@@ -35,15 +35,15 @@ class Summaries(NamedTuple):
     neighbours: Array
 
 
-def new_summaries(request: Request, haplotypes: int) -> Summaries:
-    count = len(request.windows)
-    widths = len(request.levels), len(request.thresholds), len(request.interval_ends), haplotypes
+def new_summaries(query: Query, haplotypes: int) -> Summaries:
+    count = len(query.windows)
+    widths = len(query.levels), len(query.thresholds), len(query.interval_ends), haplotypes
     tables = (np.empty((count, width), np.float32) for width in widths)
     return Summaries(np.empty(count, np.float32), np.empty(count, np.int32), *tables)
 
 
 @helper
-def _retreat(chain: Chain, factors: Any, future: Any, fresh_future: float, window: int) -> float:
+def _retreat(chain: Pointers, factors: Any, future: Any, fresh_future: float, window: int) -> float:
     """Extend the likelihood of the data ahead, given a segment or a fresh start, over one more window."""
     stay, leave = forward.transition(chain, factors, window)
     mark, total = chain.first_mark[window], zeros()
@@ -64,7 +64,7 @@ def _retreat(chain: Chain, factors: Any, future: Any, fresh_future: float, windo
 
 
 @helper
-def _combine(chain: Chain, state: Any, future: Any, mass: Any, by_haplotype: Any) -> tuple[float, float]:
+def _combine(chain: Pointers, state: Any, future: Any, mass: Any, by_haplotype: Any) -> tuple[float, float]:
     """Write the posterior weight of each node and of each haplotype; return their total and first moment."""
     moved, total, moment = state[chain.haplotypes * chain.nodes], 0.0, zeros()
     for haplotype in range(chain.haplotypes):
@@ -112,7 +112,7 @@ def _smooth(
     nodes: Nodes,
     cells: Cells,
     saved: Checkpoints,
-    request: Request,
+    query: Query,
     work: tuple[Floats, ...],
     out: Summaries,
 ) -> None:
@@ -120,16 +120,16 @@ def _smooth(
     chain, stack = forward.chain_of(seen, nodes), forward.stack_of(saved)
     factors, future, mass = pointer(work[0], 0), pointer(work[1], 0), pointer(work[2], 0)
     in_cell, by_haplotype = pointer(work[3], 0), pointer(work[4], 0)
-    by_cell = len(request.levels) + len(request.thresholds) + len(request.interval_ends) > 0
+    by_cell = len(query.levels) + len(query.thresholds) + len(query.interval_ends) > 0
     window, fresh_future = len(seen.theta), 1.0
-    for row in range(len(request.windows) - 1, -1, -1):
-        while window > request.windows[row]:
+    for row in range(len(query.windows) - 1, -1, -1):
+        while window > query.windows[row]:
             window -= 1
             fresh_future = _retreat(chain, factors, future, fresh_future, window)
         state = forward.state_before(chain, stack, window)[0]
         total, moment = _combine(chain, state, future, mass, by_haplotype)
         scale = 1 / total
-        out.mean[row] = moment * scale * request.unit
+        out.mean[row] = moment * scale * query.unit
         likeliest = 0
         for haplotype in range(chain.haplotypes):
             likeliest = haplotype if by_haplotype[haplotype] > by_haplotype[likeliest] else likeliest
@@ -140,23 +140,35 @@ def _smooth(
             continue
         for cell in range(len(cells.first_node) - 1):
             in_cell[cell] = _sum(mass, cells.first_node[cell], cells.first_node[cell + 1])
-        for column in range(len(request.levels)):
-            time = _quantile(cells, mass, in_cell, request.levels[column] * total)
-            out.quantiles[row, column] = time * request.unit
-        for column in range(len(request.thresholds)):
-            out.below[row, column] = _sum(in_cell, 0, request.thresholds[column]) * scale
-        for column in range(len(request.interval_ends)):
-            start = request.interval_ends[column - 1] if column else 0
-            out.intervals[row, column] = _sum(in_cell, start, request.interval_ends[column]) * scale
+        for column in range(len(query.levels)):
+            time = _quantile(cells, mass, in_cell, query.levels[column] * total)
+            out.quantiles[row, column] = time * query.unit
+        for column in range(len(query.thresholds)):
+            out.below[row, column] = _sum(in_cell, 0, query.thresholds[column]) * scale
+        for column in range(len(query.interval_ends)):
+            start = query.interval_ends[column - 1] if column else 0
+            out.intervals[row, column] = _sum(in_cell, start, query.interval_ends[column]) * scale
     restore(mode)
 
 
 def summarise(
-    seen: Observations, nodes: Nodes, cells: Cells, saved: Checkpoints, request: Request, out: Summaries
+    seen: Observations, nodes: Nodes, cells: Cells, saved: Checkpoints, query: Query, out: Summaries
 ) -> None:
     """Fill `out`, from new checkpoints or those that `forward.run_forward` has left."""
     size = len(nodes.time)
     future = aligned(seen.haplotypes * size)
     future += 1
     work = forward.new_factors(nodes), future, aligned(size), aligned(size), aligned(seen.haplotypes)
-    _smooth(seen, nodes, cells, saved, request, work, out)
+    _smooth(seen, nodes, cells, saved, query, work, out)
+
+
+def without_errors(seen: Observations, rule: Quadrature, false_time: float) -> Observations:
+    """Drop the mismatches that are more likely errors than mutations, for methods that model none."""
+    counts, none = np.diff(seen.first_mark), np.zeros(0, np.int64)
+    query = Query(np.flatnonzero(counts), 1.0, np.zeros(0), none, none)
+    out = new_summaries(query, 0)
+    if len(query.windows):
+        summarise(seen, rule.nodes, rule.cells, forward.new_checkpoints(seen, rule.nodes), query, out)
+    row = np.repeat(np.arange(len(query.windows)), counts[query.windows])
+    is_error = (out.mean[row] < false_time) & (out.neighbour[row] == seen.haplotype)
+    return seen._replace(mismatches=np.where(is_error, np.int32(0), seen.mismatches))

@@ -12,9 +12,9 @@ from coalhmm.data import bits
 from coalhmm.data.arrays import Array, Floats, Ints
 from coalhmm.jit import bare_kernel, helper
 from coalhmm.simd import flush_to_zero, pointer, restore
+from coalhmm.simd.doubles import LANES, aligned, lanes_below, load, store, zeros
 from coalhmm.xsmc import forward, heights
-from coalhmm.xsmc.doubles import LANES, aligned, lanes_below, load, store, zeros
-from coalhmm.xsmc.forward import Chain, Checkpoints
+from coalhmm.xsmc.forward import Checkpoints, Pointers
 from coalhmm.xsmc.heights import Proposal
 from coalhmm.xsmc.nodes import Nodes
 from coalhmm.xsmc.observations import Observations
@@ -39,7 +39,7 @@ class _Walk(NamedTuple):
 
 
 @helper
-def _find_ends(chain: Chain, state: Any, walk: _Walk) -> int:
+def _find_ends(chain: Pointers, state: Any, walk: _Walk) -> int:
     """Move every path one window back, and list those whose segment does not follow."""
     size, table, paths = chain.haplotypes * chain.nodes, pointer(walk.table, 0), len(walk.place)
     moved, place, luck = state[size], pointer(walk.place, 0), pointer(walk.luck, 0)
@@ -66,7 +66,7 @@ def _find_ends(chain: Chain, state: Any, walk: _Walk) -> int:
 
 
 @helper
-def _accumulate(chain: Chain, state: Any, walk: _Walk, window: int, last: bool) -> None:
+def _accumulate(chain: Pointers, state: Any, walk: _Walk, window: int, last: bool) -> None:
     """Tabulate the weight of a segment that ends in this window: running sums down each lane, then across."""
     size, table = chain.haplotypes * chain.nodes, pointer(walk.table, 0)
     stay, leave = forward.transition(chain, pointer(walk.factors, 0), window)
@@ -95,7 +95,7 @@ def _search(values: Any, count: int, target: float) -> int:
 
 
 @helper
-def _choose(chain: Chain, walk: _Walk, uniform: float) -> int:
+def _choose(chain: Pointers, walk: _Walk, uniform: float) -> int:
     size, table = chain.haplotypes * chain.nodes, pointer(walk.table, 0)
     target = (1 - uniform) * table[size + LANES]
     lane = bits.count_ones(lanes_below(load(table, size + 1), target))
@@ -181,6 +181,7 @@ def sample_paths(
     unit: float,
     paths: int,
     rng: np.random.Generator,
+    false_time: float = 0.0,
 ) -> Segments:
     saved = forward.new_checkpoints(seen, nodes)
     walk = _Walk(
@@ -199,6 +200,10 @@ def sample_paths(
         chunk = np.empty(len(wanted), _DRAWN)
         boundary, rows = _walk(seen, nodes, saved, walk, rng, boundary, chunk, wanted)
         chunks.append(chunk[:rows])
+        if false_time:  # near its node x, a mismatch's factor x + e grows as x to the power x / (x + e)
+            heights_of, opened = wanted[:rows], chunks[-1]["start"] > 0
+            real_share = 1 / (1 + false_time / nodes.time[heights_of["node"]])
+            heights_of["power"] = (heights_of["power"] - opened) * real_share + opened
         heights.draw(proposal, wanted[:rows], rng, chunks[-1]["time"])
         _tally(chunks[-1], counts)
     next_row, reached, path = np.cumsum(counts), np.full(paths, edges[-1]), np.arange(paths, dtype=np.int32)

@@ -1,6 +1,6 @@
 """What a result's module is written with.
 
-A file in `evaluation/` that defines `measure` is a result. Its docstring is its title and caption.
+A file under `evaluation/` that defines `measure` is a result. Its docstring is its title and caption.
 
 | Name                      | Role                                                               |
 |---------------------------|--------------------------------------------------------------------|
@@ -15,8 +15,8 @@ A file in `evaluation/` that defines `measure` is a result. Its docstring is its
 Editing `draw`, `summary`, `compare`, `CUT` or a docstring redraws without measuring again.
 """
 
-from coalhmm.bench.report import mean_and_error, number
-from coalhmm.plot.style import colours, panels, shared_legend
+from coalhmm.bench import mean_and_error, number
+from coalhmm.plot import colours, panels, shared_legend
 from evaluation.framework.claims import Claim, mean_se, means_table
 from evaluation.framework.measuring import Size, scored, shared
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from coalhmm.bench.report import number, with_error
+from coalhmm.bench import number, with_error
 
 
 def _replicates(values: ArrayLike) -> pd.Series:

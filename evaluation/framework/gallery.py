@@ -5,15 +5,15 @@ import inspect
 import json
 import os
 from collections.abc import Collection, Sequence
+from functools import partial
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 import pandas as pd
 
-from coalhmm.bench.report import number
-from coalhmm.io.output import replacing
-from coalhmm.io.text import listing
+from coalhmm import publish
+from coalhmm.bench import number
 from evaluation.framework.claims import Claim
 
 SECTIONS = {"": "Comparisons", "speed": "Speed", "asmc": "The ASMC paper", "xsmc": "The XSMC paper"}
@@ -68,8 +68,8 @@ def entry(name: str, module: ModuleType, table: pd.DataFrame, size: str) -> dict
     values = given.values() if isinstance(given, dict) else given if isinstance(given, list) else ()
     outside = [own.name for own in values if isinstance(own, Path)]
     if outside:
-        parts.append(f"**Outside files:** {listing(outside)}.")
-    parts.append(f"Data: [{name}.csv]({name}.csv). Code: `evaluation/{name}.py`.")
+        parts.append(f"**Outside files:** {', '.join(outside)}.")
+    parts.append(f"Data: [{name}.csv]({name}.csv). Code: `{module.__name__.replace('.', '/')}.py`.")
     verdicts = [bool(claim.agrees) for claim in claims if claim.agrees is not None]
     agreeing = f"{sum(verdicts)} of {len(verdicts)}" if verdicts else ""
     return {"title": title, "agreeing": agreeing, "text": "\n\n".join(filter(None, parts))}
@@ -104,8 +104,9 @@ def update(folder: Path, new: dict[str, dict[str, Any]], names: Collection[str])
                 *(entries[name]["text"] for name in order if _section(name) == section),
             ]
         kept = json.dumps({name: entries[name] for name in order}, indent=1, ensure_ascii=False)
-        for path, text in ((index, kept), (folder / "README.md", "\n\n".join(parts))):
-            with replacing(path, force=True) as temporary:
-                temporary.write_text(text + "\n")
+        texts = {index: kept, folder / "README.md": "\n\n".join(parts)}
+        publish(
+            {path: partial(Path.write_text, data=text + "\n") for path, text in texts.items()}, force=True
+        )
     finally:
         os.close(handle)

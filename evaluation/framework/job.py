@@ -11,14 +11,13 @@ from typing import Any
 
 import pandas as pd
 
-from coalhmm.bench import Unavailable, known_methods
-from coalhmm.bench.cache import PACKAGE, package_digest, source_digest
-from coalhmm.io.output import replacing
-from coalhmm.plot.style import save, theme
-from coalhmm.run.fingerprint import fingerprint
+import coalhmm
+from coalhmm import fingerprint, publish, write_table
+from coalhmm.bench import Unavailable, known_methods, package_digest, source_digest
+from coalhmm.plot import save, theme
 from evaluation.framework import gallery
 from evaluation.framework.measuring import Size
-from evaluation.sources import measuring_digest, with_imports
+from evaluation.sources import measuring_digest, result_name, with_imports
 
 _LIBRARIES = ("msprime", "stdpopsim", "tskit", "numpy", "scipy", "numba", "scikit-allel")
 
@@ -53,25 +52,23 @@ class Job:
 
     @property
     def name(self) -> str:
-        return self.file.stem
+        return result_name(self.file)
 
     def last(self) -> dict[str, Any]:
         return json.loads(self.stamp.read_text()) if self.stamp.exists() else {}
 
     def _record(self, stamp: dict[str, Any]) -> None:
-        with replacing(self.stamp, force=True) as temporary:
-            temporary.write_text(json.dumps(stamp))
+        publish({self.stamp: lambda path: path.write_text(json.dumps(stamp))}, force=True)
 
     def run(self) -> None:
-        module, stamp = import_module(f"{self.file.parent.name}.{self.name}"), self.last()
+        module, stamp = import_module(".".join(self.file.with_suffix("").parts[-3:])), self.last()
         csv, png = (self.folder / f"{self.name}.{suffix}" for suffix in ("csv", "png"))
         inputs = module.inputs() if hasattr(module, "inputs") else None
         key = fingerprint(measuring_digest(self.file), self.surroundings, self.size, inputs)
         if self.force or not csv.exists() or stamp.get("measured") != fingerprint(key, csv):
             start = time.perf_counter()
             table = pd.DataFrame(module.measure(self.size))
-            with replacing(csv, force=True) as temporary:
-                table.to_csv(temporary, index=False, float_format="%.8g")
+            publish({csv: lambda path: write_table(table, path, digits=8)}, force=True)
             stamp = {
                 "measured": fingerprint(key, csv),
                 "seconds": time.perf_counter() - start,
@@ -80,14 +77,17 @@ class Job:
             if failed := _failures(table):  # shown, but tried again by the next run
                 stamp |= {"measured": None, "failed": failed}
             self._record(stamp)
-        looks = [*sorted(Path(__file__).parent.glob("*.py")), *sorted((PACKAGE / "plot").glob("*.py"))]
+        looks = [
+            *sorted(Path(__file__).parent.glob("*.py")),
+            *sorted((Path(coalhmm.__file__).parent / "plot").glob("*.py")),
+        ]
         key = fingerprint(csv, with_imports(self.file), looks)
         if stamp.get("drawn") != key or (hasattr(module, "draw") and not png.exists()):
             # Read back, so that what is shown comes from the CSV alone.
             table = pd.read_csv(csv, keep_default_na=False, na_values=[""])
             if hasattr(module, "draw"):
-                with theme(), replacing(png, force=True) as temporary:
-                    save(module.draw(table.copy()), temporary)
+                with theme():
+                    publish({png: lambda path: save(module.draw(table.copy()), path)}, force=True)
             self._record(
                 stamp | {"drawn": key, "entry": gallery.entry(self.name, module, table, self.size.name)}
             )

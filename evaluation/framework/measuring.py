@@ -7,9 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, ParamSpec, TypeVar
 
-from coalhmm.bench import Dataset, cached, evaluate
-from coalhmm.bench.cache import package_digest
-from coalhmm.bench.scoring import DEFAULT_METRICS
+from coalhmm.bench import DEFAULT_METRICS, Dataset, cached, evaluate, package_digest
 from evaluation.sources import measuring_digest
 
 Value = TypeVar("Value")

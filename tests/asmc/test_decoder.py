@@ -11,13 +11,13 @@ from coalhmm.analyses.decode_asmc import decode_asmc
 from coalhmm.asmc.chain import SHORTEST_DISTANCE
 from coalhmm.asmc.emissions import site_rows
 from coalhmm.asmc.model import AsmcModel
-from coalhmm.asmc.outputs import FIELDS, Request
 from coalhmm.asmc.settings import Settings
 from coalhmm.asmc.transitions import MODELS
-from coalhmm.data import windows
+from coalhmm.data import mismatches, windows
 from coalhmm.data.cohort import Cohort, Contig
 from coalhmm.data.haplotypes import Haplotypes
 from coalhmm.data.mask import Mask
+from coalhmm.data.outputs import ASMC_FIELDS, Request
 from coalhmm.data.rates import RateMap
 from coalhmm.run import plan
 from tests.asmc import plain
@@ -67,7 +67,7 @@ def dense_model(contig, model, a, b):
         step, morgans = np.arange(data.num_sites), np.diff(contig.genetic_map.at(data.positions))
     exposure = np.zeros(len(edges) - 1)
     if model.settings.data == "sequence":
-        windows.pair_exposure(windows.cut(contig, edges), a, b, exposure)
+        mismatches.pair_exposure(mismatches.cut(contig, edges), a, b, exposure)
     if model.emissions.counts:
         counts = np.bincount(step, seen & (matrix[:, a] != matrix[:, b]), len(exposure))
         return (
@@ -221,7 +221,7 @@ def test_a_job_in_several_parts_fills_the_same_tracks(monkeypatch, tmp_path):
         random_contig(seed, 400_000, 90 + seed, missing=0.02, name=f"c{seed}") for seed in range(5)
     )
     cohort = Cohort(contigs).with_history(BOTTLENECK)
-    options = {"data": "array", "output": tuple(FIELDS), "thresholds": [300, 900]}
+    options = {"data": "array", "output": tuple(ASMC_FIELDS), "thresholds": [300, 900]}
     whole = decode_asmc(cohort, **options)
     monkeypatch.setattr(plan, "_SITES_PER_PART", 300)
     for store in (None, tmp_path / "out.zarr"):

@@ -1,4 +1,7 @@
+import ast
+import importlib
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -45,10 +48,10 @@ def draw(table):
 
 
 def write_toy(folder):
-    folder.mkdir(exist_ok=True)
-    (folder / "helper.py").write_text("OFFSET = 0.5\n")
-    (folder / "asmc_toy.py").write_text(MODULE.format(package=folder.name))
-    return folder / "asmc_toy.py"
+    (folder / "asmc").mkdir(parents=True)
+    (folder / "asmc" / "helper.py").write_text("OFFSET = 0.5\n")
+    (folder / "asmc" / "toy.py").write_text(MODULE.format(package=f"{folder.name}.asmc"))
+    return folder / "asmc" / "toy.py"
 
 
 def test_a_result_is_measured_again_only_when_its_table_could_change(tmp_path, monkeypatch):
@@ -59,7 +62,7 @@ def test_a_result_is_measured_again_only_when_its_table_could_change(tmp_path, m
     def run(old="", new="", *, edit=file, size="default", surroundings="a"):
         edit.write_text(edit.read_text().replace(old, new))
         measuring_digest.cache_clear()
-        for name in ("toys", "toys.asmc_toy", "toys.helper"):
+        for name in ("toys", "toys.asmc", "toys.asmc.toy", "toys.asmc.helper"):
             sys.modules.pop(name, None)
         job = Job(file, Size(size), out, tmp_path / "stamp.json", surroundings)
         job.run()
@@ -67,7 +70,7 @@ def test_a_result_is_measured_again_only_when_its_table_could_change(tmp_path, m
         return len(file.with_name("calls").read_text()), (out / "README.md").read_text()
 
     calls, page = run()
-    assert (list(result_files(file.parent)), runs_alone(file), calls) == (["asmc_toy"], False, 1)
+    assert (list(result_files(file.parents[1])), runs_alone(file), calls) == (["asmc_toy"], False, 1)
     for text in (
         "| The ASMC paper | [Table 9: a toy](#asmc_toy) | 1 of 2 |",
         "| None | 0.515 (0.005) |  |",
@@ -102,7 +105,8 @@ def test_one_broken_result_stops_no_other_and_quick_runs_leave_the_figures_alone
     for name in ("__init__.py", "__main__.py", "sources.py"):
         shutil.copy(ROOT / "evaluation" / name, folder)
     write_toy(folder)
-    (folder / "speed_broken.py").write_text('"""Broken."""\n\ndef measure(size):\n    raise OSError\n')
+    (folder / "speed").mkdir()
+    (folder / "speed" / "broken.py").write_text('"""Broken."""\n\ndef measure(size):\n    raise OSError\n')
 
     def run(*options):
         command = [sys.executable, "-m", "evaluation", "--quick", *options]
@@ -113,3 +117,19 @@ def test_one_broken_result_stops_no_other_and_quick_runs_leave_the_figures_alone
     assert ("asmc_toy: measured" in first.stdout, "asmc_toy: up to date" in second.stdout) == (True, True)
     assert (second.returncode, (tmp_path / "figures").exists()) == (0, False)
     assert "a toy run" in (tmp_path / ".cache" / "figures-quick" / "README.md").read_text()
+
+
+def test_studies_use_only_public_names():
+    public = re.compile(r"coalhmm(\.(bench|bench\.perturb|plot|analyses\.\w+))?")
+    for file in [
+        *ROOT.glob("evaluation/**/*.py"),
+        *ROOT.glob("simulations/*.py"),
+        *ROOT.glob("examples/*.py"),
+    ]:
+        for node in ast.walk(ast.parse(file.read_text())):
+            if isinstance(node, ast.ImportFrom) and (node.module or "").startswith("coalhmm"):
+                assert public.fullmatch(node.module), f"{file} imports {node.module}"
+                module = importlib.import_module(node.module)
+                assert {alias.name for alias in node.names} <= set(getattr(module, "__all__", dir(module))), (
+                    file
+                )

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from coalhmm.bench import Scenario, simulate, standard
-from coalhmm.bench.ascertain import MAF_EDGES, MAF_SHARES
+from coalhmm.bench.arrays import MAF_EDGES, MAF_SHARES
 from coalhmm.bench.hotspots import hotspot_map
 from coalhmm.bench.resolve import resolve
 from coalhmm.data.history import SizeHistory

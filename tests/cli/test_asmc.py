@@ -20,10 +20,10 @@ def asmc(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("words", "cause"),
     [
-        ("--output mode", "got mode"),
+        ("--output mode", "no output 'mode'"),
         ("--output below", "--thresholds"),
         ("--quantiles 50", "between 0 and 1"),
-        ("--thresholds nan", "above 0"),
+        ("--thresholds nan", "above zero"),
         ("--times 1", "from 2 to 2,000"),
         ("--times grid.txt", "or a file"),
         ("--window 1e5", "narrower --window"),

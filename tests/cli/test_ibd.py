@@ -28,7 +28,7 @@ def ibd(words, code=0):
 
 def test_it_leaves_a_table_and_a_plot_and_nothing_else(folder):
     assert "Found 2 segments" in ibd("-o out.tsv")
-    assert {path.name for path in folder.iterdir()} == {"in.vcf", "out.tsv", "out.png"}
+    assert {path.name for path in folder.iterdir()} == {"in.vcf", "out.tsv", "out.tsv.json", "out.png"}
     table = pd.read_table("out.tsv")
     assert table[["first", "second"]].to_numpy().tolist() == [["$a^$_2", "b_1_1"], ["007_1", "NA_2"]]
     assert table["end"][1] == 2999 * planted.SPACING + 1
@@ -49,7 +49,13 @@ def test_shards_are_joined_by_the_same_command(folder):
     assert not (folder / "a.csv").exists()
     assert "3 of them done already" in ibd("--no-plot -o a.csv")
     assert (folder / "a.csv").read_text() == (folder / "b.csv").read_text()
-    assert {path.name for path in folder.iterdir()} == {"in.vcf", "a.csv", "b.csv"}
+    assert {path.name for path in folder.iterdir()} == {
+        "in.vcf",
+        "a.csv",
+        "a.csv.json",
+        "b.csv",
+        "b.csv.json",
+    }
 
 
 def test_an_empty_table_has_its_header_and_a_reason(folder):

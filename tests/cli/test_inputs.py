@@ -7,7 +7,7 @@ from click.testing import CliRunner
 
 from coalhmm import decode_asmc, decode_xsmc, load
 from coalhmm.cli.main import main
-from tests.io.making import RATES, only, phased, record, records_of, simulated, write, write_vcf
+from tests.io.making import RATES, called, phased, record, records_of, simulated, write, write_vcf
 
 DECODERS = {
     "asmc": lambda cohort, **options: decode_asmc(cohort, data="sequence", **options),
@@ -74,7 +74,7 @@ def test_monomorphic_records_change_no_time(tmp_path, decoder):
 @pytest.mark.parametrize("decoder", DECODERS)
 def test_the_gap_of_one_real_genome_holds_no_recent_ancestor(shared_data, decoder):
     cohort = load(shared_data / "human/NA20787.chr21.vcf.gz", region="21:10000000-16000000", **RATES)
-    assert not only(cohort).called.contains(12_500_000)
+    assert not called(cohort).called.contains(12_500_000)
     assert DECODERS[decoder](cohort, at=[12_500_000])["mean"].item() == pytest.approx(20_000, rel=0.1)
 
 

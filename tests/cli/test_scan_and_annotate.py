@@ -33,7 +33,12 @@ def run(command):
 
 def test_scan_writes_windows_loci_and_a_plot(folder):
     assert run(COMMANDS["scan"].format("out")).exit_code == 0
-    assert {path.name for path in folder.glob("out*")} == {"out.tsv", "out.loci.tsv", "out.png"}
+    assert {path.name for path in folder.glob("out*")} == {
+        "out.tsv",
+        "out.tsv.json",
+        "out.loci.tsv",
+        "out.png",
+    }
     windows = pd.read_csv("out.tsv", sep="\t")
     assert list(windows)[:5] == ["contig", "start", "end", "drc", "p"]
     early, late = (own.drc.values for _, own in windows.groupby("max_time"))
@@ -43,7 +48,7 @@ def test_scan_writes_windows_loci_and_a_plot(folder):
 
 def test_annotate_writes_a_table_tracks_and_a_plot(folder):
     assert run(COMMANDS["annotate"].format("out") + " --columns AVG").exit_code == 0
-    endings = ("tsv", "png", "ASMC_avg.bedGraph", "ASMC_avg_qn.bedGraph")
+    endings = ("tsv", "tsv.json", "png", "ASMC_avg.bedGraph", "ASMC_avg_qn.bedGraph")
     assert {path.name for path in folder.glob("out*")} == {f"out.{ending}" for ending in endings}
 
 
@@ -52,13 +57,13 @@ def test_shards_join_into_the_same_table(folder, name):
     command = COMMANDS[name] + " --no-plot"
     run(command.format("whole"))
     for shard in ("2/3", "1/3"):
-        assert "without --shard" in run(f"{command.format('parts')} --shard {shard}").output
+        assert "coalhmm finalise parts.tsv" in run(f"{command.format('parts')} --shard {shard}").output
     assert not (folder / "parts.tsv").exists()
     assert run(command.format("parts")).exit_code == 0
     pd.testing.assert_frame_equal(
         *(pd.read_csv(f"{own}.tsv", sep="\t") for own in ("whole", "parts")), rtol=1e-4
     )
-    assert not list(folder.glob("*.zarr*"))
+    assert not list(folder.glob("*.unfinished"))
 
 
 @pytest.mark.parametrize("name", COMMANDS)
@@ -69,4 +74,4 @@ def test_a_file_in_the_way_stops_the_command_before_any_work(folder, name):
 
 
 def test_an_input_is_never_replaced():
-    assert "a name of its own" in run(f"scan {READ} --max-time 50 -o a.vcf.gz --force").output
+    assert "promises another format" in run(f"scan {READ} --max-time 50 -o a.vcf.gz --force").output

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.integrate import quad
 
-from coalhmm.data import pairs, windows
+from coalhmm.data import mismatches, pairs, windows
 from coalhmm.data.cohort import Cohort, Contig
 from coalhmm.data.diversity import watterson
 from coalhmm.data.haplotypes import Haplotypes, Samples
@@ -94,9 +94,13 @@ def test_counts_and_exposure_match_a_walk_over_every_base(seed):
     own = {i: Mask.of(starts := rng.integers(0, 1000, 4), starts + rng.integers(1, 90, 4)) for i in range(2)}
     data = replace(Haplotypes.from_matrix(matrix, positions, span=(0, 1000)), uncalled=own)
     contig = Contig(data, mutation=RateMap.flat(1.0))
-    cut, counts, exposure = windows.cut(contig, windows.even_edges(contig, 100)), np.zeros(10), np.zeros(10)
-    windows.count_mismatches(cut, 1, 2, counts)
-    windows.pair_exposure(cut, 1, 2, exposure)
+    cut, counts, exposure = (
+        mismatches.cut(contig, windows.even_edges(contig, 100)),
+        np.zeros(10),
+        np.zeros(10),
+    )
+    mismatches.count_mismatches(cut, 1, 2, counts)
+    mismatches.pair_exposure(cut, 1, 2, exposure)
 
     halves = np.arange(0.25, 1000, 0.5)
     nearest = np.abs(halves[:, None] - (positions + 0.5)).argmin(axis=1)

@@ -6,6 +6,8 @@ import cyvcf2
 import msprime
 import numpy as np
 
+from coalhmm.prepare.gaps import without_gaps
+
 RATES = {"mutation_rate": 1.5e-8, "recombination_rate": 1e-8, "population_size": 10_000}
 HEADER = """##fileformat=VCFv4.2
 ##contig=<ID=2>
@@ -62,6 +64,11 @@ def simulated(samples, length, size=10_000, seed=2):
 def only(cohort):
     (contig,) = cohort.contigs
     return contig.haplotypes
+
+
+def called(cohort):
+    """The only contig, as the analyses of sequence see it."""
+    return only(without_gaps(cohort))
 
 
 def spans(mask):

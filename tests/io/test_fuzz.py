@@ -8,9 +8,10 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from coalhmm import Haplotypes, InputError, load, size_history
-from coalhmm.io.selection import choose_pairs, choose_positions
 from coalhmm.io.text import read_table
 from coalhmm.io.times import read_times
+from coalhmm.prepare.pairs import choose_pairs
+from coalhmm.prepare.positions import position_chooser
 from tests.io.making import write
 from tests.io.test_histories import FILES
 from tests.io.test_maps import LAYOUTS
@@ -36,7 +37,7 @@ PARSERS = {
     "a.bedgraph": ("2 0 5000 1e-8\n2 6000 9500 2e-8\n", option("mutation_map")),
     "samples": ("sample\nb\na\n", option("samples")),
     "pairs": ("a_1 b_1\nb_2 a_1\n", lambda path: choose_pairs(load(DATA), path)),
-    "positions": ("2 1500\n2 2500\n", lambda path: choose_positions(load(DATA), path)),
+    "positions": ("2 1500\n2 2500\n", lambda path: position_chooser(path)(load(DATA))),
     "a.disc": ("0\n30\n60\n", read_times),
     "a.haps": ("2 r1 100 A C 0 1 1 1\n2 r2 250 A C 1 0 ? -\n", load),
     "a.psmcfa": (">1\nNTKT\nTK\n>2\nK\n", load),

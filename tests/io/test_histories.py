@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from coalhmm import InputError, SizeHistory, load, size_history
-from coalhmm.io.histories import write_demo
+from coalhmm.io.history_files import write_demo
 from tests.io.making import record, write, write_vcf
 
 # Each is 5,000 diploids until generation 1,000, then 20,000; the mutation rate is 1e-8.

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from coalhmm import InputError, load
+from coalhmm import InputError, inspect, load
 from coalhmm.data.mask import Mask
-from tests.io.making import only, record, records_of, simulated, spans, write, write_vcf
+from tests.io.making import called, only, record, records_of, simulated, spans, write, write_vcf
 
 
 @pytest.fixture
@@ -65,7 +65,7 @@ def test_the_span_reaches_a_near_edge_of_the_mask_or_region_but_not_a_far_one(tm
 @pytest.mark.parametrize(("samples", "length", "size"), [(1, 2e7, 10_000), (2, 1e7, 10_000), (20, 2e7, 500)])
 def test_whole_simulated_sequences_have_no_gaps(tmp_path, samples, length, size):
     vcf = write_vcf(tmp_path / "a.vcf", records_of(*simulated(samples, length, size)))
-    assert load(vcf).parameters["gaps"]["count"] == 0
+    assert inspect(vcf).gaps["count"] == 0
 
 
 def test_gaps_follow_the_whole_files_records_not_the_chosen_samples(tmp_path):
@@ -75,12 +75,12 @@ def test_gaps_follow_the_whole_files_records_not_the_chosen_samples(tmp_path):
     vcf = write_vcf(tmp_path / "a.vcf", records_of(positions[keep], matrix[keep]))
     edges = positions[positions < 5e5][-1] + 1, positions[positions > 1e6][0]
     for options in ({}, {"samples": ["s0"]}):
-        assert spans(only(load(vcf, **options)).called) == [
+        assert spans(called(load(vcf, **options)).called) == [
             (positions[0], edges[0]),
             (edges[1], positions[-1] + 1),
         ]
-    assert len(only(load(vcf, keep_mask=Mask.of(1, 2e6))).called.starts) == 2
-    assert len(only(load(vcf, find_gaps=False)).called.starts) == 1
+    assert len(called(load(vcf, keep_mask=Mask.of(1, 2e6))).called.starts) == 2
+    assert len(called(load(vcf, find_gaps=False)).called.starts) == 1
 
 
 def test_short_scaffolds_keep_their_flanks(tmp_path):
@@ -92,5 +92,5 @@ def test_short_scaffolds_keep_their_flanks(tmp_path):
         for line in records_of(positions[own] - start, matrix[own], contig=f"s{start}")
     ]
     contigs = load(write_vcf(tmp_path / "a.vcf", records)).contigs
-    called = sum(contig.haplotypes.called.length for contig in contigs)
-    assert called == pytest.approx(4000 * len(contigs), rel=0.05)  # first to last record is a third short
+    bases = sum(contig.haplotypes.called.length for contig in contigs)
+    assert bases == pytest.approx(4000 * len(contigs), rel=0.05)  # first to last record is a third short

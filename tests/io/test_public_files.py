@@ -3,8 +3,7 @@
 import numpy as np
 import pytest
 
-from coalhmm import InputError, load, size_history
-from coalhmm.io.checks import why_not_sequence
+from coalhmm import InputError, inspect, load, size_history
 from coalhmm.io.maps import read_map
 from coalhmm.io.times import read_times
 from tests.io.making import only
@@ -31,12 +30,12 @@ def test_every_record_is_accounted_for_and_arrays_are_known(shared_data, name, s
         data.num_sites + sum(counts.get(rule, 0) for rule in ("not_snp", "multiallelic", "repeated"))
         == records
     )
-    assert (why_not_sequence(cohort) is None) == is_sequence
+    assert inspect(cohort).data == ("sequence" if is_sequence else "array")
     if is_sequence:
         for count in (1, 10):
-            assert why_not_sequence(load(data, samples=data.samples.names[:count])) is None
+            assert inspect(load(data, samples=data.samples.names[:count])).evidence is None
     else:
-        assert cohort.parameters["gaps"]["count"] == 0
+        assert inspect(cohort).gaps["count"] == 0
 
 
 def test_haps_and_vcf_hold_the_same_genotypes(shared_data):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from coalhmm import InputError, load
-from coalhmm.io.selection import choose_pairs
+from coalhmm.prepare.pairs import choose_pairs
 from tests.io.making import HEADER, only, record, records_of, spans, write, write_vcf
 
 

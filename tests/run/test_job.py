@@ -7,8 +7,9 @@ import pytest
 import xarray
 
 from coalhmm.errors import InputError
+from coalhmm.io.results import open_result
 from coalhmm.run import job, pieces, plan
-from coalhmm.run.store import finalise, open_result
+from coalhmm.run.store import finalise
 from tests.run.toy import ToyModel, run_toy, toy_cohort
 
 

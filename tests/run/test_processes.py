@@ -63,7 +63,7 @@ def test_a_killed_command_resumes(trees, tmp_path, how, status):
     words += [f"--{name.replace('_', '-')}={value}" for name, value in RATES.items()]
     with subprocess.Popen([sys.executable, "-c", STALLING, *words], cwd=tmp_path) as stalled:
         try:
-            wait_for(lambda: any(tmp_path.glob("*/*/pieces/*.npz")) or stalled.poll() is not None)
+            wait_for(lambda: any(tmp_path.glob("*/*/*.npz")) or stalled.poll() is not None)
             stalled.send_signal(how)
             assert stalled.wait(60) == status
         finally:

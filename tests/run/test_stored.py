@@ -7,8 +7,7 @@ import pandas as pd
 import pytest
 
 import coalhmm
-from coalhmm.run.result import FORMAT_VERSION
-from coalhmm.run.store import open_result
+from coalhmm.io.results import FORMAT_VERSION, open_result
 
 
 @pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import special, stats
 
 from coalhmm import decode_xsmc
-from coalhmm.data.cohort import Cohort, Contig
+from coalhmm.data.cohort import Cohort, Contig, Guidance
 from coalhmm.data.haplotypes import Haplotypes
 from coalhmm.data.history import SizeHistory
 from coalhmm.data.mask import Mask
@@ -52,7 +52,7 @@ class Case:
             data = replace(data, uncalled=dict(enumerate(masks, 1)))
         genetic = RateMap(edges, np.append(0, np.cumsum(self.rho / 2)))
         contig = Contig(data, genetic, RateMap(edges, np.append(0, np.cumsum(self.theta / 2))))
-        cohort = Cohort((contig,), parameters={"assume_sequence": True})
+        cohort = Cohort((contig,), guidance=Guidance(assume_sequence=True, find_gaps=False))
         return cohort.with_history(self.prior) if isinstance(self.prior, SizeHistory) else cohort
 
     def decode(self, **options):

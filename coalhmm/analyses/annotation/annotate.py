@@ -1,23 +1,31 @@
 """From a cohort to ASMC's annotations."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from coalhmm.analyses.annotation import files
-from coalhmm.analyses.annotation.bim import Bim, match_sites, read_bim
-from coalhmm.analyses.annotation.names import NAMES, NORMALISED
+from coalhmm.analyses.annotation.bim import Bim, match_sites, read_bim, report_matches
+from coalhmm.analyses.annotation.files import Layout
+from coalhmm.analyses.annotation.names import BASE, NAMES, NORMALISED
 from coalhmm.analyses.annotation.normalise import maf_bins, quantile_normalise
-from coalhmm.analyses.decode_asmc import decode_asmc
-from coalhmm.analyses.silences import without_silences
+from coalhmm.analyses.decode_asmc import asmc_model, default_grid
+from coalhmm.asmc.settings import DEFAULT_EMISSION, Settings
 from coalhmm.data.cohort import Cohort
+from coalhmm.data.outputs import Request
 from coalhmm.errors import InputError
+from coalhmm.io.output import Files, publish
+from coalhmm.io.tables import bedgraph_places, write_bedgraph, write_table
 from coalhmm.io.text import PathLike
+from coalhmm.prepare.entry import Source, prepare
+from coalhmm.prepare.prior import grid_chooser
 from coalhmm.run.execution import Execution
+from coalhmm.run.job import run
+from coalhmm.run.workshop import Store
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +39,7 @@ class Annotation:
 
     table: pd.DataFrame
     cohort: Cohort
+    parameters: Mapping[str, Any]
 
     def for_bim(self, bim: PathLike | Bim) -> pd.DataFrame:
         """S-LDSC's `CHR`, `BP`, `SNP` and `CM`, and every annotation, for each row of a PLINK .bim file.
@@ -62,27 +71,39 @@ class Annotation:
         """
         given = [bim] if isinstance(bim, str | Path | Bim) else bim
         bims = [own if isinstance(own, Bim) else read_bim(own) for own in given]
-        layout = files.Layout.of(prefix, bims, columns)
-        files.write(layout, self.table, self.cohort, map(self.for_bim, bims), force)
-        return layout.paths
+        return publish(self.files(Layout.of(prefix, bims, columns)), force=force, provenance=self.parameters)
+
+    def files(self, layout: Layout) -> Files:
+        contigs, positions = self.table["contig"].to_numpy(), self.table["position"].to_numpy()
+        places = bedgraph_places(contigs, positions, self.cohort.haplotypes[0].origin)
+        tracks = {
+            path: partial(write_bedgraph, places, self.table[name].to_numpy())
+            for name, path in layout.tracks.items()
+        }
+        annots = {path: partial(self._write_annot, *wanted) for path, wanted in layout.annots.items()}
+        return {layout.table: partial(write_table, self.table), **tracks, **annots}
+
+    def _write_annot(self, bim: Bim, names: list[str], path: Path) -> None:
+        write_table(self.for_bim(bim).assign(**{BASE: 1})[["CHR", "BP", "SNP", "CM", *names]], path)
 
 
 def annotate(
-    cohort: Cohort,
+    cohort: Source,
     *,
     data: str,
     pairs: Any = "all",
     times: Any = None,
-    genotype_error: float = 0.0,
+    genotype_error: float | None = None,
+    bim: Sequence[Bim] = (),
     seed: int = 1,
     execution: Execution | None = None,
-    store: str | Path | None = None,
+    store: Store = None,
 ) -> Annotation | None:
     """The posterior mean TMRCA at each site, in generations, averaged over pairs of haplotypes.
 
     `ASMC_avg` is over all pairs; `ASMC_het`, `ASMC_minor` and `ASMC_major` are over those that differ at
     the site or share that allele; `ASMC_log_minor_major` is log(ASMC_minor / ASMC_major). The arguments are
-    those of `decode_asmc`, and a shard returns None.
+    those of `decode_asmc`, and a shard returns None. Each `bim` is checked against the sites before decoding.
 
     >>> from coalhmm.bench import simulate, standard
     >>> cohort = simulate(standard(haplotypes=20, length=200_000)).cohort
@@ -90,22 +111,19 @@ def annotate(
     >>> bool(sites.ASMC_minor.mean() < sites.ASMC_avg.mean() < sites.ASMC_het.mean())
     True
     """
-    contigs = [contig.haplotypes for contig in cohort.contigs]
-    if not any(own.num_sites for own in contigs):
+    settings = Settings(data=data, emission=DEFAULT_EMISSION.get(data, ""))
+    request = Request(("mean_sums", "genotype_mean_sums", "genotype_pairs"))
+    choose_grid = default_grid(data, request) if times is None else grid_chooser(times)
+    ready = prepare(cohort, data=data, pairs=pairs, at="sites", genotype_error=genotype_error, seed=seed)
+    cohort, contigs = ready.cohort, ready.cohort.haplotypes
+    if not cohort.num_sites:
         raise InputError(f"{cohort.source} has no sites to annotate.")
     if contigs[0].bin_size > 1:
         raise InputError(f"{cohort.source} holds bins, but annotations need the alleles of sites.")
-    result = decode_asmc(
-        without_silences(cohort, data),
-        data=data,
-        pairs=pairs,
-        output=("mean_sums", "genotype_mean_sums", "genotype_pairs"),
-        times=times,
-        genotype_error=genotype_error,
-        seed=seed,
-        execution=execution,
-        store=store,
-    )
+    for snps in bim:
+        report_matches(snps, cohort)
+    model = asmc_model(ready, settings, request, choose_grid(ready.prior))
+    result = run(model, cohort, ready.pairs, ready.positions, execution=execution, store=store)
     if result is None:
         return None
     copies, observed = np.concatenate([own.allele_counts for own in contigs], axis=1)
@@ -125,4 +143,4 @@ def annotate(
         **raw,
         **{name + NORMALISED: quantile_normalise(values, bins) for name, values in raw.items()},
     }
-    return Annotation(pd.DataFrame(table), cohort)
+    return Annotation(pd.DataFrame(table), cohort, result.attrs)

@@ -9,9 +9,9 @@ import pandas as pd
 from coalhmm.data.arrays import Array, Bools, Floats, Ints
 from coalhmm.data.cohort import Cohort
 from coalhmm.data.haplotypes import Haplotypes
-from coalhmm.errors import InputError
+from coalhmm.errors import InputError, listing
 from coalhmm.io.contigs import canonical, look_up
-from coalhmm.io.text import PathLike, listing, read_table
+from coalhmm.io.text import PathLike, read_table
 
 logger = logging.getLogger(__name__)
 
@@ -67,8 +67,7 @@ def match_sites(bim: Bim, cohort: Cohort) -> tuple[Ints, Ints]:
     rows_of = pd.Series(bim.position).groupby(pd.Series(bim.contig).map(spelling)).indices
     before = comparable = shared = 0
     for data in (contig.haplotypes for contig in cohort.contigs):
-        named = data.origin == 1 or len(cohort.contigs) > 1  # a tree sequence does not name its contig
-        rows = look_up(rows_of, data.contig, named=named)
+        rows = look_up(rows_of, data.contig, named=data.named)
         if rows is not None and data.num_sites:
             at, sites = bim.position[rows], data.positions
             site = np.searchsorted((sites[1:] + sites[:-1]) / 2, at)

@@ -1,34 +1,25 @@
-"""The files of an annotation: a table, bedGraph tracks and S-LDSC's .annot.gz."""
+"""The names of the files of an annotation: a table, bedGraph tracks and S-LDSC's .annot.gz."""
 
-import gzip
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self, TextIO
-
-import numpy as np
-import pandas as pd
+from typing import Self
 
 from coalhmm.analyses.annotation.bim import Bim
 from coalhmm.analyses.annotation.names import BASE, NORMALISED, choose_names
-from coalhmm.data.cohort import Cohort
-from coalhmm.errors import InputError
+from coalhmm.errors import InputError, listing
 from coalhmm.io.contigs import canonical
-from coalhmm.io.output import replacing
-from coalhmm.io.text import PathLike, listing
-
-_ROWS_AT_ONCE = 50_000
+from coalhmm.io.text import PathLike
 
 
 @dataclass(frozen=True)
 class Layout:
-    """`annots` holds, for each .bim, the columns of its normalised file and of its raw one."""
+    """`annots` holds, for the normalised and the raw file of each .bim, that .bim and the columns."""
 
     table: Path
     tracks: dict[str, Path]
-    annots: list[dict[Path, list[str]]]
+    annots: dict[Path, tuple[Bim, list[str]]]
 
     @classmethod
     def of(cls, prefix: PathLike, bims: Sequence[Bim], columns: Sequence[str]) -> Self:
@@ -43,64 +34,13 @@ class Layout:
             )
         normalised = [name if name == BASE else name + NORMALISED for name in names]
         tracks = {name: Path(f"{prefix}.{name}.bedGraph") for name in (*names, *normalised) if name != BASE}
-        annots = [
-            {Path(f"{prefix}{part}.annot.gz"): normalised, Path(f"{prefix}.raw{part}.annot.gz"): names}
-            for part in parts
-        ]
+        annots = {
+            Path(f"{prefix}{kind}{part}.annot.gz"): (bim, chosen)
+            for part, bim in zip(parts, bims, strict=True)
+            for kind, chosen in (("", normalised), (".raw", names))
+        }
         return cls(Path(f"{prefix}.tsv"), tracks, annots)
 
     @property
     def paths(self) -> list[Path]:
-        return [self.table, *self.tracks.values(), *(path for own in self.annots for path in own)]
-
-
-def _as_text(table: pd.DataFrame) -> Iterator[dict[str, list[str]]]:
-    """Blocks of rows. Each number is formatted once for all files, several times faster than by `to_csv`."""
-    for start in range(0, len(table), _ROWS_AT_ONCE):
-        block = {}
-        for name, column in table.iloc[start : start + _ROWS_AT_ONCE].items():
-            values = column.tolist()
-            if column.dtype.kind == "f":
-                form = "%.15g\n" if name in ("position", "CM") else "%.6g\n"
-                values = (form * len(values) % tuple(values)).replace("nan", "").splitlines()
-            block[str(name)] = list(map(str, values)) if column.dtype.kind == "i" else values
-        yield block
-
-
-def _write_rows(file: TextIO, columns: Iterable[Sequence[str]]) -> None:
-    file.write("\n".join(map("\t".join, zip(*columns, strict=True))) + "\n")
-
-
-def _write_sites(table: pd.DataFrame, origin: int, file: TextIO, tracks: dict[str, TextIO]) -> None:
-    starts = np.floor(table["position"]).astype(np.int64) - origin
-    sites = table.assign(start=starts, end=starts + 1)
-    sites["fresh"] = (starts >= 0) & ~sites.duplicated(["contig", "start"])  # bedGraph forbids overlaps
-    file.write("\t".join(table.columns) + "\n")
-    for block in _as_text(sites):
-        _write_rows(file, (block[name] for name in table.columns))
-        rows = zip(*(block[name] for name in ("contig", "start", "end", "fresh")), strict=True)
-        bases = [fresh and f"{contig}\t{start}\t{end}\t" for contig, start, end, fresh in rows]
-        for name, track in tracks.items():
-            values = zip(bases, block[name], strict=True)
-            track.write("".join([f"{base}{value}\n" for base, value in values if base and value]))
-
-
-def write(
-    layout: Layout, table: pd.DataFrame, cohort: Cohort, by_bim: Iterable[pd.DataFrame], force: bool
-) -> None:
-    """All files appear, or none."""
-    with ExitStack() as stack:
-        drafts = {path: stack.enter_context(replacing(path, force)) for path in layout.paths}
-
-        def opened(path: Path) -> TextIO:
-            return stack.enter_context(drafts[path].open("w", encoding="utf-8"))
-
-        tracks = {name: opened(path) for name, path in layout.tracks.items()}
-        _write_sites(table, cohort.contigs[0].haplotypes.origin, opened(layout.table), tracks)
-        for snps, annots in zip(by_bim, layout.annots, strict=True):
-            for path, names in annots.items():
-                chosen = snps.assign(**{BASE: 1})[["CHR", "BP", "SNP", "CM", *names]]
-                with gzip.open(drafts[path], "wt", 1, "utf-8") as file:
-                    file.write("\t".join(chosen.columns) + "\n")
-                    for block in _as_text(chosen):
-                        _write_rows(file, block.values())
+        return [self.table, *self.tracks.values(), *self.annots]

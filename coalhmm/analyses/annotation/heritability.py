@@ -11,8 +11,8 @@ from scipy.special import ndtr
 
 from coalhmm.analyses.annotation.ldsc import Fit, Reference, jackknife_se, read_fit
 from coalhmm.data.arrays import Floats
-from coalhmm.errors import InputError
-from coalhmm.io.text import PathLike, listing
+from coalhmm.errors import InputError, listing
+from coalhmm.io.text import PathLike
 
 logger = logging.getLogger(__name__)
 

@@ -11,8 +11,8 @@ import pandas as pd
 
 from coalhmm.analyses.annotation.normalise import COMMON
 from coalhmm.data.arrays import Floats
-from coalhmm.errors import InputError
-from coalhmm.io.text import PathLike, listing, open_text, read_table
+from coalhmm.errors import InputError, listing
+from coalhmm.io.text import PathLike, open_text, read_table
 
 _PLACES = ("CHR", "BP", "SNP", "CM")
 _CHROMOSOMES = range(1, 23)  # the only ones that ldsc looks for

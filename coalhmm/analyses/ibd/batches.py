@@ -11,7 +11,7 @@ from coalhmm.asmc.posterior import Scratch, make_scratch
 from coalhmm.asmc.sweep import Batch, Chain
 from coalhmm.data import bits
 from coalhmm.data.arrays import Array, Floats, Ints
-from coalhmm.data.windows import Windows
+from coalhmm.data.mismatches import Windows
 from coalhmm.jit import helper, kernel
 from coalhmm.simd import LANES
 

@@ -11,6 +11,7 @@ from coalhmm.asmc.emissions import Emissions, site_rows
 from coalhmm.asmc.model import AsmcModel
 from coalhmm.asmc.sweep import Chain
 from coalhmm.data.arrays import Floats, Ints
+from coalhmm.data.grids import geometric, oldest_start
 from coalhmm.data.history import SizeHistory
 
 _YOUNGEST = 4.0  # generations
@@ -22,9 +23,11 @@ _MOST_COPIES = 32
 def time_grid(histories: tuple[SizeHistory, ...], max_time: float) -> Floats:
     """Intervals that widen geometrically. Old times need few, since only their sum is of interest."""
     young = max(2, round(np.log(max_time / _YOUNGEST) / np.log(_YOUNG_RATIO)) + 1)
-    last = max(4 * max_time, *(float(history.time_of_hazard(_LAST_HAZARD)) for history in histories))
-    old = np.geomspace(1.7 * max_time, last, round(np.log(last / max_time) / np.log(_OLD_RATIO)) + 1)
-    return np.concatenate([[0], max_time / _YOUNG_RATIO ** np.arange(young)[::-1], old])
+    last = max(4 * max_time, oldest_start(histories, _LAST_HAZARD))
+    old = geometric(1.7 * max_time, last, count=round(np.log(last / max_time) / np.log(_OLD_RATIO)) + 1)
+    return np.concatenate(
+        [[0], geometric(max_time, max_time / _YOUNG_RATIO ** (young - 1), count=young)[::-1], old]
+    )
 
 
 def shortest_callable(history: SizeHistory, max_time: float, score: float) -> float:

@@ -14,30 +14,14 @@ from coalhmm.analyses.ibd.settings import IbdSettings
 from coalhmm.analyses.ibd.tracts import join_tracts
 from coalhmm.asmc.sweep import Chain
 from coalhmm.data.arrays import Array, Floats, Ints
-from coalhmm.data.decoder import Field
 from coalhmm.data.history import Prior
 from coalhmm.data.pairs import Pairs
 from coalhmm.simd import LANES
 
-FIELDS = {
-    f"segment_{name}": Field(("segment",), units, dtype)
-    for name, units, dtype in (
-        ("one", "", "int32"),
-        ("other", "", "int32"),
-        ("start", "bases", "float64"),
-        ("end", "bases", "float64"),
-        ("cm", "cM", "float32"),
-        ("score", "probability", "float32"),
-        ("age", "generations", "float32"),
-        ("tract_cm", "cM", "float32"),
-        ("opens_tract", "", "bool"),
-    )
-}
-
 
 @dataclass(frozen=True)
 class Groups:
-    """The runner's tasks. They depend on the data alone, so every way of running gives one result.
+    """The tasks. They depend on the data alone, so every way of running gives one result.
 
     A group is `size` of the `listed` pairs, or else `size` haplotypes, each paired with all later ones.
     """
@@ -123,7 +107,8 @@ class IbdDecoder:
         tract = join_tracts(first, second, steps, score, partner, self.layout, self.settings.profile)
         return Segments(first, second, steps, score, age, tract)
 
-    def _rows(self, group: int) -> dict[str, Array]:
+    def rows(self, group: int) -> Mapping[str, Array]:
+        """A row for each segment. Those of a tract follow one another, and the first `opens_tract`."""
         found, layout, count = self.segments(group), self.layout, len(self.groups.partner)
         first, second, (start, last) = found.first, found.second, found.steps
         reach = layout.morgans[1, last]
@@ -140,8 +125,8 @@ class IbdDecoder:
         order = np.lexsort((start, found.tract, found.second[found.tract], found.first[found.tract]))
         order = order[keep[order]]
         columns = {
-            "one": first,
-            "other": second,
+            "first": first,
+            "second": second,
             "contig": layout.contig[start],
             "start": layout.bases[0, start],
             "end": layout.bases[1, last],
@@ -150,12 +135,6 @@ class IbdDecoder:
             "age": found.age,
             "tract_cm": tract_cm,
         }
-        rows = {f"segment_{name}": values[order] for name, values in columns.items()}
-        rows["segment_opens_tract"] = np.diff(found.tract[order], prepend=-1) != 0
-        return rows | {name: rows[name].astype(field.dtype) for name, field in FIELDS.items()}
-
-    def decode(self, first: Ints, second: Ints) -> Mapping[str, Array]:
-        """The runner gives the number of one group."""
-        (group,) = first.tolist()
-        rows = self._rows(group)
-        return rows | {"segment_pair": np.zeros(len(rows["segment_cm"]), np.int64)}
+        rows = {name: values[order] for name, values in columns.items()}
+        rows |= {name: rows[name].astype(np.float32) for name in ("cm", "score", "age", "tract_cm")}
+        return rows | {"opens_tract": np.diff(found.tract[order], prepend=-1) != 0}

@@ -2,7 +2,8 @@
 
 import logging
 from dataclasses import replace
-from pathlib import Path
+from functools import partial
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -10,25 +11,24 @@ import pandas as pd
 
 from coalhmm.analyses.ibd.chain import shortest_callable
 from coalhmm.analyses.ibd.model import IbdModel
-from coalhmm.analyses.ibd.noise import USUAL_ERROR, USUAL_SWITCHES, with_measured_noise
+from coalhmm.analyses.ibd.noise import USUAL_SWITCHES, with_measured_noise
 from coalhmm.analyses.ibd.settings import IbdSettings
 from coalhmm.analyses.ibd.table import segment_table
-from coalhmm.analyses.prior import resolve_prior
 from coalhmm.data.cohort import Cohort
 from coalhmm.data.pairs import ListedPairs, Pairs
-from coalhmm.errors import InputError
-from coalhmm.io.checks import require_suitable
-from coalhmm.io.selection import choose_pairs
+from coalhmm.errors import InputError, readable_bytes
+from coalhmm.prepare.entry import USUAL_ERROR, Source, prepare
 from coalhmm.run.execution import Execution
-from coalhmm.run.fingerprint import fingerprint
-from coalhmm.run.job import run
-from coalhmm.run.progress import readable_bytes
+from coalhmm.run.plan import contig_parts
+from coalhmm.run.tasks import Part, run_tasks
+from coalhmm.run.workshop import Store, working_in
+from coalhmm.version import __version__
 
 logger = logging.getLogger(__name__)
 
 
 def find_ibd(
-    cohort: Cohort,
+    cohort: Source,
     *,
     data: str,
     max_time: float,
@@ -42,7 +42,7 @@ def find_ibd(
     max_gap: float | None = None,
     seed: int = 1,
     execution: Execution | None = None,
-    store: str | Path | None = None,
+    store: Store = None,
 ) -> pd.DataFrame | None:
     """Segments in which two haplotypes have a common ancestor less than `max_time` generations ago.
 
@@ -59,7 +59,7 @@ def find_ibd(
         switch_rate: Phase switches for each individual and cM. By default it is estimated.
         max_gap: The most bases without a marker (for sequence: uncalled) that a segment may cross. By
             default, 0.5 cM or 1 Mb, unless the markers are everywhere that sparse.
-        store: A Zarr folder to work in. The job can then be resumed and sharded; a shard returns None.
+        store: A name to keep the work under, so that it can be resumed and sharded. A shard returns None.
 
     Returns:
         A row for each segment: the haplotypes `first` and `second`, `contig`, the first and last position
@@ -87,16 +87,15 @@ def find_ibd(
         switch_rate=USUAL_SWITCHES if switch_rate is None else switch_rate,
         max_gap=max_gap,
     )
-    listed = _listed(cohort, pairs, seed)
-    if listed is not None and search == "matches":
+    if search == "matches" and not (isinstance(pairs, str) and pairs.lower() == "all"):
         raise InputError("--search matches looks among all pairs. Leave out --pairs, or choose --samples.")
-    require_suitable(cohort, data)
+    ready = prepare(cohort, data=data, pairs=pairs, genotype_error=genotype_error, seed=seed)
+    cohort, prior, listed = ready.cohort, ready.prior, _listed(ready.pairs, len(ready.cohort.samples.owner))
     if data != "sequence" and len(cohort.samples.owner) < 3:
         raise InputError(
             f"{cohort.source} has only two haplotypes, so an array's allele frequencies are unknown. Load "
             "more samples, and choose among them with --pairs."
         )
-    prior = resolve_prior(cohort, data)
     given = {"genotype_error": genotype_error, "switch_rate": switch_rate}
     if unknown := [name for name, rate in given.items() if rate is None]:
         settings = with_measured_noise(cohort, prior, settings, listed, unknown)
@@ -106,20 +105,15 @@ def find_ibd(
             settings.switch_rate,
         )
     model = IbdModel.build(cohort, prior, settings, listed)
-    groups = np.arange(len(model.groups))
-    result = run(
-        model,
-        cohort,
-        ListedPairs(groups, groups),
-        [np.zeros(0, np.int64)] * len(cohort.contigs),
-        execution=_within_memory(execution or Execution(), model.thread_bytes(cohort)),
-        store=store,
-        parameters={"pairs": "all" if listed is None else fingerprint(listed), "seed": seed},
-        unit="groups",
-    )
-    if result is None:
+    execution = _within_memory(execution or Execution(), model.thread_bytes(cohort))
+    edges = contig_parts([own.num_sites for own in cohort.haplotypes])
+    parts = [Part(partial(model.task_of, cohort.contigs[a:b]), len(model.groups)) for a, b in pairwise(edges)]
+    with working_in(store, execution) as workshop:
+        found = list(run_tasks(parts, (model.parameters, cohort.contigs, prior, listed), execution, workshop))
+    if execution.shard:
         return None
-    table = segment_table(result, cohort)
+    table = segment_table(found, edges, cohort)
+    table.attrs = {**cohort.parameters, **model.parameters, "coalhmm_version": __version__}
     if table.empty:
         logger.warning("%s", _why_empty(cohort, model))
     return table
@@ -133,9 +127,8 @@ def _within_memory(execution: Execution, thread_bytes: float) -> Execution:
     return replace(execution, threads=threads)
 
 
-def _listed(cohort: Cohort, pairs: Any, seed: int) -> Pairs | None:
+def _listed(chosen: Pairs, count: int) -> Pairs | None:
     """None for all pairs. A pair that a list repeats is decoded once."""
-    chosen, count = choose_pairs(cohort, pairs, seed), len(cohort.samples.owner)
     if isinstance(chosen, ListedPairs):
         kept = np.sort(
             np.unique(np.sort([chosen.first, chosen.second], axis=0), axis=1, return_index=True)[1]
@@ -148,7 +141,7 @@ def _why_empty(cohort: Cohort, model: IbdModel) -> str:
     settings, history, count = model.settings, model.prior.histories[0], len(cohort.samples.owner)
     pairs = count * (count - 1) // 2 if model.groups.listed is None else len(model.groups.listed)
     lengths = [100 * contig.morgans for contig in cohort.contigs]
-    sites = sum(contig.haplotypes.num_sites for contig in cohort.contigs)
+    sites = cohort.num_sites
     needed = max(settings.min_cm, 100 * shortest_callable(history, settings.max_time, settings.min_score))
     expected = -np.expm1(-history.hazard(settings.max_time)) * pairs * sum(lengths)
     if max(lengths) < needed:

@@ -17,8 +17,7 @@ QUARTET = 4
 def partners(samples: Samples, switches: bool) -> Ints:
     """The haplotype that each can switch with: a diploid's other one, or else itself."""
     own = np.arange(len(samples.owner))
-    first = (np.cumsum(samples.ploidy) - samples.ploidy)[samples.owner]
-    return np.where((samples.ploidy[samples.owner] == 2) & switches, 2 * first + 1 - own, own)
+    return (samples.first + samples.last)[samples.owner] - own if switches else own
 
 
 def whole_length(first: Ints, second: Ints, partner: Ints, steps: int) -> Ints:

@@ -8,11 +8,12 @@ import numpy as np
 
 from coalhmm.asmc import steps
 from coalhmm.asmc.observe import Observer
-from coalhmm.data import windows
+from coalhmm.data import mismatches
 from coalhmm.data.arrays import Floats, Ints
 from coalhmm.data.cohort import Contig
 from coalhmm.data.haplotypes import Haplotypes
 from coalhmm.data.joined import Joined, join
+from coalhmm.data.windows import event_clock
 
 GAP_SPACINGS = 15  # a gap is this many times the usual distance between markers, and also...
 GAP_MORGANS, GAP_BASES = 0.005, 1e6  # ...one of these
@@ -60,16 +61,15 @@ def _gaps(joined: Joined, left: Floats, right: Floats, max_gap: float | None) ->
     return left[wide], right[wide]
 
 
+def _per_event(mean_time: float) -> tuple[float, float]:
+    return 2 * mean_time / _WINDOW_MISMATCHES, 2 * mean_time / _WINDOW_RECOMBINATIONS
+
+
 def count_steps(contig: Contig, data: str, mean_time: float) -> float:
     """About how many steps `lay_out` will make."""
     if data != "sequence":
         return contig.haplotypes.num_sites
-    ends = [contig.haplotypes.start, contig.haplotypes.end]
-    events = (
-        contig.mutation_map.at(ends) / _WINDOW_MISMATCHES
-        + contig.genetic_map.at(ends) / _WINDOW_RECOMBINATIONS
-    )
-    return float(2 * mean_time * np.ptp(events))
+    return float(np.ptp(event_clock(contig, *_per_event(mean_time)).cumulative))
 
 
 def lay_out(contigs: Sequence[Contig], *, data: str, mean_time: float, max_gap: float | None) -> Layout:
@@ -80,10 +80,9 @@ def lay_out(contigs: Sequence[Contig], *, data: str, mean_time: float, max_gap: 
     unobserved = own.alleles[:0] if own.unobserved is None else own.unobserved
     if sequence:
         left, right = _gaps(joined, own.called.ends[:-1], own.called.starts[1:], max_gap)
-        branch = 2 * mean_time
-        starts = steps.scaled_starts(joined, branch / _WINDOW_MISMATCHES, branch / _WINDOW_RECOMBINATIONS)
+        starts = steps.scaled_starts(joined, *_per_event(mean_time))
         found = steps.window_steps(joined, np.unique(np.concatenate([np.floor(starts), left, right])))
-        low, high, cut = found.edges[:-1], found.edges[1:] - 1, windows.cut(joined.contig, found.edges)
+        low, high, cut = found.edges[:-1], found.edges[1:] - 1, mismatches.cut(joined.contig, found.edges)
         exposures = np.maximum(np.diff(cut.window_edges), 0)
         observer = Observer(own.alleles, unobserved, found.first_site, None, None if cut.is_complete else cut)
         distances, seen = found.morgans, np.flatnonzero(exposures > 0)

@@ -1,6 +1,6 @@
-"""The IBD caller with every parameter resolved, as the runner takes it."""
+"""The IBD caller with every parameter resolved."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
@@ -8,20 +8,19 @@ import numpy as np
 
 from coalhmm.analyses.ibd import jobs
 from coalhmm.analyses.ibd.chain import chain_of, shortest_callable, time_grid
-from coalhmm.analyses.ibd.decoder import FIELDS, Groups, IbdDecoder
+from coalhmm.analyses.ibd.decoder import Groups, IbdDecoder
 from coalhmm.analyses.ibd.layout import count_steps, lay_out
 from coalhmm.analyses.ibd.posterior import Weights
 from coalhmm.analyses.ibd.search import build_index
 from coalhmm.analyses.ibd.settings import IbdSettings
 from coalhmm.asmc.emissions import Emissions
 from coalhmm.asmc.model import AsmcModel
-from coalhmm.asmc.outputs import Request
 from coalhmm.asmc.settings import Settings
 from coalhmm.data.arrays import Array
 from coalhmm.data.cohort import Cohort, Contig
-from coalhmm.data.decoder import Field
 from coalhmm.data.haplotypes import Haplotypes
 from coalhmm.data.history import Prior
+from coalhmm.data.outputs import Request
 from coalhmm.data.pairs import Pairs
 from coalhmm.errors import InputError
 from coalhmm.simd import LANES
@@ -56,8 +55,6 @@ class IbdModel:
     pair_only: Sequence[Emissions | None]
     shortest: float | None  # Morgans
 
-    batch = 1
-
     @classmethod
     def build(cls, cohort: Cohort, prior: Prior, settings: IbdSettings, listed: Pairs | None) -> "IbdModel":
         for history in prior.histories:
@@ -81,7 +78,7 @@ class IbdModel:
         asmc = models(options)
         pair_only = [m.emissions for m in models(replace(options, emission="pair"))] if is_array else None
 
-        count, sites = len(cohort.samples.owner), sum(c.haplotypes.num_sites for c in cohort.contigs)
+        count, sites = len(cohort.samples.owner), cohort.num_sites
         length = _shortest(prior, settings.max_time, settings.min_score)
         length = max(length, _LENGTH_MARGIN * settings.min_cm / 100)
         matches = listed is None and settings.search != "all"
@@ -95,14 +92,6 @@ class IbdModel:
             shortest, size = length, int(np.clip(count // 16, 32, 128))
         groups = Groups(jobs.partners(cohort.samples, settings.switch_rate > 0), listed, size)
         return cls(settings, groups, prior, asmc, pair_only or [None] * len(asmc), shortest)
-
-    @property
-    def fields(self) -> Mapping[str, Field]:
-        return FIELDS
-
-    @property
-    def coordinates(self) -> Mapping[str, tuple[str, Array]]:
-        return {}
 
     @property
     def parameters(self) -> Mapping[str, Any]:
@@ -122,7 +111,10 @@ class IbdModel:
     def mean_time(self) -> float:
         return max(history.mean_time for history in self.prior.histories)
 
-    def prepare(self, contigs: Sequence[Contig], positions: Sequence[Array] = ()) -> IbdDecoder:
+    def task_of(self, contigs: Sequence[Contig]) -> Callable[[int], Mapping[str, Array]]:
+        return self.prepare(contigs).rows
+
+    def prepare(self, contigs: Sequence[Contig]) -> IbdDecoder:
         settings, partner = self.settings, self.groups.partner
         layout = lay_out(contigs, data=settings.data, mean_time=self.mean_time, max_gap=settings.max_gap)
         heterozygous = max(1.0, _heterozygous(layout.data))

@@ -15,7 +15,7 @@ from coalhmm.data.cohort import Cohort
 from coalhmm.data.history import Prior
 from coalhmm.data.pairs import Pairs
 
-USUAL_ERROR, USUAL_SWITCHES = 0.001, 0.1
+USUAL_SWITCHES = 0.1
 _MAX_TIME, _SHORTEST_CM = 100.0, 3.0
 _TRIMMED_CM = 0.5  # at each end of a tract, which is uncertain
 _ENOUGH_CM, _MOST_TRACTS, _MOST_GROUPS, _MOST_WORK = 1000.0, 400, 8, 1e8

@@ -11,7 +11,7 @@ import numpy as np
 from coalhmm.analyses.ibd.layout import Layout
 from coalhmm.data import bits
 from coalhmm.data.arrays import Array, Floats, Ints, Words
-from coalhmm.data.windows import mismatch_word
+from coalhmm.data.mismatches import mismatch_word
 from coalhmm.jit import bare_kernel, helper, kernel
 
 _LEAST_EVIDENCE = 3.0  # mismatches that an unrelated pair expects in a window
@@ -45,8 +45,7 @@ class Index(NamedTuple):
 
 def _markers(layout: Layout) -> tuple[Ints, Floats]:
     """All of an array's sites that vary. Of sequence, common ones: the rest mostly add errors."""
-    copies, observed = layout.data.allele_counts
-    diversity = 2 * copies * (observed - copies) / np.maximum(observed * (observed - 1), 1)
+    diversity = layout.data.differences
     chosen = np.flatnonzero(diversity > 0)
     if layout.observer.step_site is None:
         chosen = np.flatnonzero(diversity >= _SEQUENCE_LEAST_DIVERSITY)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from coalhmm.errors import InputError, require_positive
+from coalhmm.errors import InputError, require_choice, require_positive
 
 LEAST_SCORE = 0.001
 MOST_ERROR, MOST_SWITCHES = 0.05, 2.0
@@ -23,10 +23,7 @@ class IbdSettings:
     max_gap: float | None
 
     def __post_init__(self) -> None:
-        if self.data not in ("array", "sequence"):
-            raise InputError(f"data must be array or sequence; got {self.data!r}.")
-        if self.search not in ("auto", "all", "matches"):
-            raise InputError(f"The search must be auto, all or matches; got {self.search!r}.")
+        require_choice("The search", self.search, ("auto", "all", "matches"))
         if not 1 <= self.max_time < float("inf"):
             raise InputError(f"--max-time must be a number of generations from 1 up, got {self.max_time}.")
         require_positive("--min-cm", self.min_cm, or_zero=True)

@@ -2,7 +2,8 @@
 
 import logging
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,14 +11,25 @@ import numpy as np
 
 from coalhmm.analyses.imputation import vcf
 from coalhmm.analyses.imputation.copying import Neighbours, fit_size
-from coalhmm.analyses.imputation.dosage import TYPED_IN_BLOCK, Block, Copying, blocks
+from coalhmm.analyses.imputation.dosage import (
+    GROUP,
+    TYPED_IN_BLOCK,
+    Block,
+    Copying,
+    block_edges,
+    block_task,
+    whole_block,
+)
 from coalhmm.analyses.imputation.matching import Matched, match
-from coalhmm.data.cohort import Cohort
+from coalhmm.data.cohort import missing_rate
 from coalhmm.data.history import Prior, SizeHistory
 from coalhmm.errors import InputError
-from coalhmm.io.output import check_free, replacing
+from coalhmm.io.output import check_free, publish
+from coalhmm.io.vcf_writer import mode_of
+from coalhmm.prepare.entry import USUAL_ERROR, Source, check_error, opened, read_cohort
 from coalhmm.run.execution import Execution
-from coalhmm.run.progress import pair_progress
+from coalhmm.run.tasks import Part, run_tasks
+from coalhmm.run.workshop import Store, Workshop, working_in
 from coalhmm.version import __version__
 
 if TYPE_CHECKING:
@@ -38,47 +50,50 @@ def _neighbours(prior: Any, contigs: Sequence[Matched], error: float) -> Neighbo
     return Neighbours(prior.histories[0], error)
 
 
-def _all_blocks(contigs: Sequence[Matched], copying: Copying, execution: Execution) -> Iterator[Block]:
-    sites = sum(own.panel.num_sites + own.target.num_sites - len(own.in_panel) for own in contigs)
-    with (
-        ThreadPoolExecutor(execution.threads) as pool,
-        pair_progress(sites, 0, execution.progress, "sites") as count,
-    ):
-        for matched in contigs:
-            for block in blocks(matched, copying, pool):
-                yield block
-                count(len(block.position))
+def _blocks(
+    contigs: Sequence[Matched], copying: Copying, digits: int, execution: Execution, workshop: Workshop | None
+) -> Iterator[Block]:
+    spans = [(matched, start, stop) for matched in contigs for start, stop in block_edges(matched)]
+    groups = -(-contigs[0].target.num_haplotypes // GROUP)
+    parts = [Part(partial(block_task, *span, copying, digits), groups) for span in spans]
+    found = run_tasks(parts, (contigs, copying, digits), execution, workshop, compress=True)
+    for part, tasks in groupby(found, lambda task: task[0]):
+        matched, start, stop = spans[part]
+        yield whole_block(matched, start, stop, np.concatenate([result["dosage"] for _, result in tasks]))
 
 
 def impute(
-    target: Cohort,
-    panel: Cohort,
+    target: Source,
+    panel: Source,
     *,
-    genotype_error: float = 1e-3,
+    genotype_error: float | None = None,
     copying: Copying | None = None,
     out: str | Path | None = None,
     execution: Execution | None = None,
+    store: Store = None,
 ) -> "xarray.Dataset | None":
     """The probability of ALT on each target haplotype, at every SNP of the panel and of the target.
 
     Args:
         target, panel: Phased, from `coalhmm.load`. Either may carry the genetic map, and a size history;
             without one, a constant size is fitted. No mutation rate is needed.
-        genotype_error: The odds of a mismatch with a neighbour of no age.
+        genotype_error: The chance that an allele is miscalled.
         copying: Another model of whom a haplotype copies, such as `coalhmm.bench.methods.li_stephens`'s.
         out: A `.vcf`, `.vcf.gz` or `.bcf` file to write, in place of returning a result.
+        store: As for `find_ibd`.
 
     Returns:
         `dosage(position, haplotype)`, with `typed`, `panel_frequency`, `contig`, `id`, `ref` and `alt`.
     """
     execution = execution or Execution()
-    if execution.shard or execution.scheduler:
-        raise InputError("Imputation runs on threads only. To split it, give each job a --region.")
-    if not 0 <= genotype_error < 0.5:
-        raise InputError(f"The genotype error must be from 0 to below 0.5, got {genotype_error}.")
+    check_error(genotype_error)
     if out is not None:
-        vcf.mode_of(Path(out))
-        check_free(out, execution.force)
+        mode_of(Path(out))
+        check_free([Path(out)], execution.force)
+    unread = opened(target), opened(panel)
+    if not any(own.has_rate["recombination"] for own in unread):
+        raise missing_rate("recombination")
+    target, panel = map(read_cohort, unread)
     contigs, samples = match(target, panel), target.samples
     if (
         out is None
@@ -87,19 +102,32 @@ def impute(
         raise InputError(
             f"The result would have over {MOST_DOSAGES_IN_MEMORY:,} dosages. Give `out` to write a file."
         )
-    notes: dict[str, Any] = {"coalhmm_version": __version__, "panel_size": len(panel.samples.owner)}
+    notes = {
+        **target.parameters,
+        **{f"panel_{name}": value for name, value in panel.parameters.items()},
+        "panel_size": len(panel.samples.owner),
+    }
     if copying is None:
-        copying = _neighbours(panel.prior or target.prior, contigs, genotype_error)
-        notes |= {"genotype_error": genotype_error, "prior_mean_time": copying.history.mean_time}
-    found = _all_blocks(contigs, copying, execution)
-    if out is not None:
-        with replacing(out, execution.force) as path:
-            vcf.write(path, found, samples, {own.target.contig: own.target.origin for own in contigs}, notes)
+        error = USUAL_ERROR if genotype_error is None else genotype_error
+        copying = _neighbours(panel.prior or target.prior, contigs, error)
+        notes |= {"genotype_error": error, "prior_mean_time": copying.history.mean_time}
+    with working_in(store, execution) as workshop:
+        blocks = _blocks(contigs, copying, 9 if out is None else 3, execution, workshop)
+        if out is not None and not execution.shard:
+            origins = {own.target.contig: own.target.origin for own in contigs}
+            publish({Path(out): partial(vcf.write, blocks, samples, origins, notes)}, force=execution.force)
+        found = list(blocks)
+    if not found:
         return None
+
     import xarray
 
     every = [block._replace(contig=np.full(len(block.position), block.contig)) for block in found]  # type: ignore[arg-type]
     columns = dict(zip(Block._fields, map(np.concatenate, zip(*every, strict=True)), strict=True))
     dosage = {"dosage": (("position", "haplotype"), columns.pop("dosage"))}
     coordinates = {name: ("position", values) for name, values in columns.items()}
-    return xarray.Dataset(dosage, coordinates | {"haplotype": ("haplotype", samples.haplotype_names)}, notes)
+    return xarray.Dataset(
+        dosage,
+        coordinates | {"haplotype": ("haplotype", samples.haplotype_names)},
+        notes | {"coalhmm_version": __version__},
+    )

@@ -11,13 +11,14 @@ import numpy as np
 
 from coalhmm.analyses.imputation.matching import Typed
 from coalhmm.data.arrays import Array
+from coalhmm.data.grids import geometric
 from coalhmm.data.history import SizeHistory
-from coalhmm.data.windows import Windows
+from coalhmm.data.mismatches import Windows
+from coalhmm.simd.doubles import LANES, aligned
 from coalhmm.xsmc import forward
-from coalhmm.xsmc.doubles import LANES, aligned
 from coalhmm.xsmc.nodes import Cells, Nodes
 from coalhmm.xsmc.observations import LEAST_RHO, Observations, observe
-from coalhmm.xsmc.posterior import Request, new_summaries, summarise
+from coalhmm.xsmc.posterior import Query, new_summaries, summarise
 
 # Typed SNPs are mostly common and so old: close neighbours differ at them less often than their time says.
 _LEAST_SHARE = 0.1
@@ -35,7 +36,7 @@ class Neighbours:
     error: float
 
     def _nodes(self, size: int, theta: float) -> Nodes:
-        hazard = np.geomspace(0.04 / size, 4, LANES)
+        hazard = geometric(0.04 / size, 4, count=LANES)
         lineages = 1 / (1 - (1 - 1 / size) * np.exp(-hazard / 2))
         weight = hazard * np.exp(-hazard) * lineages**3  # the density, in log hazard, of joining one of them
         time = self.history.time_of_hazard(hazard) / self.history.mean_time
@@ -69,9 +70,9 @@ class Neighbours:
 
     def __call__(self, typed: Typed, target: int) -> Array:
         seen, nodes, saved = self._chain(typed, target)
-        request = Request(np.arange(len(typed.morgans)), 1.0, np.zeros(0), _NONE, _NONE)
-        out = new_summaries(request, typed.panel_size)
-        summarise(seen, nodes, _NO_CELLS, saved, request, out)
+        query = Query(np.arange(len(typed.morgans)), 1.0, np.zeros(0), _NONE, _NONE)
+        out = new_summaries(query, typed.panel_size)
+        summarise(seen, nodes, _NO_CELLS, saved, query, out)
         return out.neighbours
 
 

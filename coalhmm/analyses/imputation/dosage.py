@@ -1,7 +1,7 @@
 """From the neighbours at typed sites to the probability of ALT at every site, a block of sites at a time."""
 
-from collections.abc import Callable, Iterator
-from concurrent.futures import Executor
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +13,7 @@ from coalhmm.jit import bare_kernel
 
 Copying = Callable[[Typed, int], Array]
 TYPED_IN_BLOCK = 4000
+GROUP = 16  # target haplotypes in a task
 _CALLS_IN_BLOCK, _SITES_IN_BLOCK = 2e8, 200_000
 _MARGIN_MORGANS, _LEAST_MARGIN, _MOST_MARGIN = 0.03, 50, 2000  # typed sites that a block sees beyond its ends
 _CALLS_UNPACKED = 1 << 24
@@ -104,23 +105,34 @@ def _described(data: Haplotypes, sites: Ints, origin: int) -> list[Array]:
     return [data.positions[sites] + (origin - data.origin), *(np.array(own.tolist(), str) for own in labels)]
 
 
-def _block(matched: Matched, start: int, stop: int, copying: Copying, pool: Executor) -> Block:
-    target, panel, anchors, sites = matched.target, matched.panel, matched.in_panel, np.arange(start, stop)
+def block_task(
+    matched: Matched, start: int, stop: int, copying: Copying, digits: int
+) -> Callable[[int], Mapping[str, Array]]:
+    """What imputes these sites of the panel in a group of target haplotypes. `digits` keeps files small."""
+    anchors, sites = matched.in_panel, np.arange(start, stop)
     first, last = np.searchsorted(anchors, [start, stop])
     reach = matched.morgans[[start, stop - 1]] + np.array([-1, 1]) * _MARGIN_MORGANS
     margins = np.abs(np.searchsorted(matched.morgans[anchors], reach) - [first, last]).clip(
         _LEAST_MARGIN, _MOST_MARGIN
     )
     span = slice(max(0, first - margins[0]), last + margins[1])
-    typed, carriers = matched.typed(span), _carriers(matched, sites, span)
-    by_haplotype = np.empty((target.num_haplotypes, len(sites)), np.float32)
-    list(
-        pool.map(
-            lambda row: _interpolate(copying(typed, row), carriers, by_haplotype[row]),
-            range(len(by_haplotype)),
-        )
-    )
+    return partial(_impute_group, matched.typed(span), _carriers(matched, sites, span), copying, digits)
 
+
+def _impute_group(
+    typed: Typed, carriers: _Carriers, copying: Copying, digits: int, group: int
+) -> Mapping[str, Array]:
+    targets = range(len(typed.alleles) - typed.panel_size)[group * GROUP : (group + 1) * GROUP]
+    dosage = np.empty((len(targets), len(carriers.left)), np.float32)
+    for target, row in zip(targets, dosage, strict=True):
+        _interpolate(copying(typed, target), carriers, row)
+    return {"dosage": dosage.round(digits)}
+
+
+def whole_block(matched: Matched, start: int, stop: int, by_haplotype: Array) -> Block:
+    """With the target's own sites and calls. An observed allele is never changed."""
+    target, panel, anchors, sites = matched.target, matched.panel, matched.in_panel, np.arange(start, stop)
+    first, last = np.searchsorted(anchors, [start, stop])
     dosage, rows = by_haplotype.T, anchors[first:last] - start
     calls = np.abs(_calls(target, matched.in_target[first:last]) - matched.swapped[first:last, None])
     dosage[rows] = np.where(np.isnan(calls), dosage[rows], calls)
@@ -148,8 +160,7 @@ def _block(matched: Matched, start: int, stop: int, copying: Copying, pool: Exec
     return Block(target.contig, *columns)
 
 
-def blocks(matched: Matched, copying: Copying, pool: Executor) -> Iterator[Block]:
-    """All sites of the panel and of the target. An observed allele is never changed."""
+def block_edges(matched: Matched) -> Iterator[tuple[int, int]]:
     count, anchors, start = matched.panel.num_sites, matched.in_panel, 0
     most = int(
         np.clip(
@@ -161,5 +172,5 @@ def blocks(matched: Matched, copying: Copying, pool: Executor) -> Iterator[Block
     while start < count:
         later = anchors[np.searchsorted(anchors, start) + TYPED_IN_BLOCK :]
         stop = min(start + most, int(later[0]) if len(later) else count)
-        yield _block(matched, start, stop, copying, pool)
+        yield start, stop
         start = stop

@@ -10,9 +10,8 @@ from coalhmm.data import bits
 from coalhmm.data.arrays import Array, Bools, Floats, Ints, Words
 from coalhmm.data.cohort import Cohort
 from coalhmm.data.haplotypes import Haplotypes
-from coalhmm.errors import InputError
+from coalhmm.errors import InputError, listing
 from coalhmm.io.contigs import canonical
-from coalhmm.io.text import listing
 
 logger = logging.getLogger(__name__)
 

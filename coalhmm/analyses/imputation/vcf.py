@@ -1,5 +1,6 @@
 """Imputed blocks as VCF or BCF."""
 
+import json
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -9,9 +10,10 @@ import numpy as np
 from coalhmm.analyses.imputation.dosage import Block
 from coalhmm.data.arrays import Array
 from coalhmm.data.haplotypes import Samples
-from coalhmm.errors import InputError
+from coalhmm.io.output import plain
+from coalhmm.io.vcf_writer import write_records
+from coalhmm.version import __version__
 
-_MODES = {".vcf": "w", ".vcf.gz": "wz1", ".bcf": "wb1"}
 _CALLS_AT_ONCE = 1 << 18
 _NUMBERS = (
     np.array([f"{value / 1000:.3f}" for value in range(2001)] + ["."], "S5").view(np.uint8).reshape(-1, 5)
@@ -25,17 +27,10 @@ _DEFINITIONS = """\
 ##FORMAT=<ID=HDS,Number=.,Type=Float,Description="Probability of ALT on each haplotype">"""
 
 
-def mode_of(path: Path) -> str:
-    for suffix, mode in _MODES.items():
-        if path.name.lower().endswith(suffix):
-            return mode
-    raise InputError(f"{path}: the output's name must end in {', '.join(_MODES)}.")
-
-
 def _genotypes(dosage: Array, samples: Samples) -> Iterator[str]:
     """Each site's columns, laid out as `\\t0|1:1.000:0.000,1.000`. Zero bytes are what is left out."""
-    diploid, last = samples.ploidy == 2, np.cumsum(samples.ploidy) - 1
-    first, second = dosage[:, last - diploid], dosage[:, last] * diploid
+    diploid = samples.ploidy == 2
+    first, second = dosage[:, samples.first], dosage[:, samples.last] * diploid
     text = np.tile(np.frombuffer(b"\t0|0:00000:00000,00000", np.uint8), (*first.shape, 1))
     for at, values in ((1, first), (3, second)):
         text[..., at] = np.where(np.isnan(values), ord("."), ord("0") + (values > 0.5))
@@ -70,27 +65,12 @@ def _records(block: Block, samples: Samples, origin: int) -> Iterator[str]:
 
 
 def write(
-    path: Path,
     blocks: Iterable[Block],
     samples: Samples,
     origins: Mapping[str, int],
-    notes: Mapping[str, Any],
+    parameters: Mapping[str, Any],
+    path: Path,
 ) -> None:
-    import cyvcf2
-
-    header = [
-        "##fileformat=VCFv4.2",
-        *(f"##{name}={value}" for name, value in notes.items()),
-        *(f"##contig=<ID={contig}>" for contig in origins),
-        _DEFINITIONS,
-        "\t".join(["#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO\tFORMAT", *samples.names]) + "\n",
-    ]
-    writer = cyvcf2.Writer.from_string(str(path), "\n".join(header), mode=mode_of(path))
-    try:
-        writer.write_header()
-        for block in blocks:
-            for line in _records(block, samples, origins[block.contig]):
-                if writer.write_record(writer.variant_from_string(line)) < 0:
-                    raise OSError(f"Cannot write {path.name}. Is the disk full?")
-    finally:
-        writer.close()
+    notes = [f"##coalhmm_version={__version__}", f"##coalhmm_parameters={json.dumps(plain(parameters))}"]
+    lines = (line for block in blocks for line in _records(block, samples, origins[block.contig]))
+    write_records(path, dict.fromkeys(origins), [*notes, _DEFINITIONS], samples.names, lines)

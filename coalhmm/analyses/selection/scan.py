@@ -1,31 +1,36 @@
 """From a cohort to DRC in windows, with p-values and loci."""
 
 import logging
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from coalhmm.analyses.decode_asmc import choose_grid, decode_asmc
-from coalhmm.analyses.prior import resolve_prior
+from coalhmm.analyses.decode_asmc import asmc_model
 from coalhmm.analyses.selection.loci import merge_loci
 from coalhmm.analyses.selection.null import FAMILIES
 from coalhmm.analyses.selection.significance import FEWEST_PAIRS, FEWEST_WINDOWS, Tested, assess, excursions
 from coalhmm.analyses.selection.windows import Tiling
-from coalhmm.analyses.silences import without_silences
-from coalhmm.asmc.grid import with_boundaries
+from coalhmm.asmc.settings import DEFAULT_EMISSION, Settings
 from coalhmm.data.arrays import Bools, Floats
 from coalhmm.data.cohort import Cohort
+from coalhmm.data.grids import geometric, oldest_start, with_boundaries
 from coalhmm.data.history import Prior
+from coalhmm.data.outputs import Request
 from coalhmm.errors import InputError, require_positive
 from coalhmm.io.masks import Bed, MaskSource
-from coalhmm.io.output import replacing
+from coalhmm.io.output import Files, publish
 from coalhmm.io.tables import beside, write_table
 from coalhmm.io.text import PathLike
+from coalhmm.prepare.entry import Source, prepare
+from coalhmm.prepare.prior import grid_chooser
 from coalhmm.run.execution import Execution
+from coalhmm.run.job import run
+from coalhmm.run.workshop import Store
 
 if TYPE_CHECKING:
     import xarray
@@ -34,7 +39,7 @@ logger = logging.getLogger(__name__)
 
 MOST_TIMES = 50
 _MOST_SITES = {"array": 64, "sequence": 16}  # decoded in each window; DRC hardly changes within one
-_INTERVALS, _FIRST_END, _LAST_HAZARD = 22, 10.0, 5.5
+_INTERVALS, _FIRST_END = 22, 10.0
 _MOST_PRIOR_MASS = 0.99
 
 
@@ -56,15 +61,20 @@ class Scan:
     nulls: pd.DataFrame
     enrichment: "xarray.DataArray"
     pairs: int
+    parameters: Mapping[str, Any]
+
+    def files(self, path: PathLike) -> Files:
+        return {
+            Path(path): partial(write_table, self.windows),
+            beside(path, ".loci"): partial(write_table, self.loci),
+        }
 
     def write(self, path: PathLike, *, force: bool = False) -> None:
         """The windows to `path`, and the loci to `NAME.loci.tsv`; with commas if `path` ends in .csv."""
-        with replacing(path, force) as windows, replacing(beside(path, ".loci"), force) as loci:
-            write_table(self.windows, windows)
-            write_table(self.loci, loci)
+        publish(self.files(path), force=force, provenance=self.parameters)
 
 
-def check_options(
+def _check_options(
     max_time: float | Sequence[float], window_cm: float, null: str, alpha: float
 ) -> list[float]:
     """Return the distinct times, in order."""
@@ -80,7 +90,7 @@ def check_options(
     return max_times
 
 
-def _grid(prior: Prior, times: Any, max_times: list[float]) -> Floats:
+def _grid(prior: Prior, given: Floats | None, max_times: list[float]) -> Floats:
     """Intervals that widen geometrically from the present, which is finer there than the decoder's own."""
     for history in prior.histories:
         if (mass := 1 - history.survival(max_times[-1])) > _MOST_PRIOR_MASS:
@@ -88,20 +98,17 @@ def _grid(prior: Prior, times: Any, max_times: list[float]) -> Floats:
                 f"Under the prior, {mass:.1%} of pairs coalesce within {max_times[-1]:g} generations, so "
                 "no window could stand out. Give --max-time in generations, not years."
             )
-    if times is not None:
-        return np.union1d(choose_grid(prior, times), max_times)
-    last = max(float(history.time_of_hazard(_LAST_HAZARD)) for history in prior.histories)
-    ends = np.geomspace(min(_FIRST_END, max_times[0] / 2), last, _INTERVALS - 1)
+    if given is not None:
+        return np.union1d(given, max_times)
+    ends = geometric(min(_FIRST_END, max_times[0] / 2), oldest_start(prior.histories), count=_INTERVALS - 1)
     return with_boundaries(np.append(0, ends), max_times)
 
 
-def _neutral_windows(cohort: Cohort, tiling: Tiling, neutral: MaskSource) -> Bools:
+def _neutral_windows(cohort: Cohort, tiling: Tiling, bed: Bed) -> Bools:
     """Those with more than half of their sites in the mask."""
-    bed, contigs = Bed.read(neutral), [contig.haplotypes for contig in cohort.contigs]
-    named = contigs[0].origin == 1 or len(contigs) > 1  # a tree sequence does not name its contig
     inside = [
-        mask.contains(at) if (mask := bed.on(data, named)) else np.zeros(len(at), np.bool_)
-        for data, at in zip(contigs, tiling.positions, strict=True)
+        mask.contains(at) if (mask := bed.on(data)) else np.zeros(len(at), np.bool_)
+        for data, at in zip(cohort.haplotypes, tiling.positions, strict=True)
     ]
     chosen = tiling.means(np.concatenate(inside)[:, None])[:, 0] > 0.5
     if chosen.sum() < FEWEST_WINDOWS:
@@ -150,7 +157,7 @@ def _enrichment(
 
 
 def scan_selection(
-    cohort: Cohort,
+    cohort: Source,
     *,
     data: str,
     max_time: float | Sequence[float],
@@ -161,10 +168,10 @@ def scan_selection(
     alpha: float = 0.05,
     times: Any = None,
     emission: str | None = None,
-    genotype_error: float = 0.0,
+    genotype_error: float | None = None,
     seed: int = 1,
     execution: Execution | None = None,
-    store: str | Path | None = None,
+    store: Store = None,
 ) -> Scan | None:
     """DRC_T, the posterior share of pairs that coalesce within T generations, in windows along the genome.
 
@@ -183,25 +190,18 @@ def scan_selection(
     >>> list(scan_selection(cohort, data="array", max_time=150).windows)[:5]
     ['contig', 'start', 'end', 'drc', 'p']
     """
-    max_times = check_options(max_time, window_cm, null, alpha)
-    tiling = Tiling.of(cohort, window_cm, _MOST_SITES.get(data, 1))
-    chosen = None if neutral is None else _neutral_windows(cohort, tiling, neutral)
-    cohort = without_silences(cohort, data)
-    prior = resolve_prior(cohort, data)
-    grid = _grid(prior, times, max_times)
-    result = decode_asmc(
-        replace(cohort, prior=prior),
-        data=data,
-        pairs=pairs,
-        at=tiling.positions,
-        output="sums",
-        times=grid,
-        emission=emission,
-        genotype_error=genotype_error,
-        seed=seed,
-        execution=execution,
-        store=store,
+    max_times = _check_options(max_time, window_cm, null, alpha)
+    settings = Settings(data=data, emission=emission or DEFAULT_EMISSION.get(data, ""))
+    choose_grid, bed = (
+        None if times is None else grid_chooser(times),
+        None if neutral is None else Bed.read(neutral),
     )
+    ready = prepare(cohort, data=data, pairs=pairs, genotype_error=genotype_error, seed=seed)
+    tiling = Tiling.of(ready.cohort, window_cm, _MOST_SITES[data])
+    chosen = _neutral_windows(ready.cohort, tiling, bed) if bed else None
+    grid = _grid(ready.prior, choose_grid(ready.prior) if choose_grid else None, max_times)
+    model = asmc_model(ready, settings, Request(("sums",)), grid)
+    result = run(model, ready.cohort, ready.pairs, tiling.positions, execution=execution, store=store)
     if result is None:
         return None
     density, count = result["sums"].values, result.attrs["number_of_pairs"]
@@ -221,6 +221,7 @@ def scan_selection(
         if tested:
             fitted = {"windows": tested.used.sum(), "independent": tested.independent, **vars(tested.null)}
             nulls.append({"max_time": time, "family": null, "threshold": threshold, **fitted})
+    options = {"max_time": max_times, "window_cm": window_cm, "null": null, "alpha": alpha}
     columns = ["contig", "start", "end", "drc", "p", "max_time", "sites", "cm", "in_null"]
     return Scan(
         pd.concat(tables, ignore_index=True)[columns],
@@ -228,4 +229,5 @@ def scan_selection(
         pd.DataFrame(nulls or {"max_time": [], "threshold": []}),
         _enrichment(tiling, density, np.all([own["in_null"] for own in tables], axis=0), result),
         count,
+        {**result.attrs, **options, "method": "scan", "neutral": bed and bed.name, "nulls": nulls},
     )

@@ -8,20 +8,11 @@ import pandas as pd
 
 from coalhmm.data.arrays import Array, Floats, Ints
 from coalhmm.data.cohort import Cohort, Contig
-from coalhmm.data.rates import RateMap
+from coalhmm.data.windows import ranks
 from coalhmm.errors import InputError
 
 _SLACK = 1e-9  # of a width: a round position on a flat map must not slip into the window before
 _WIDEST_BRIDGED_CM = 0.5  # a peak does not go on across more than this without sites
-
-
-def _first_base(genetic_map: RateMap, morgans: Floats, low: Floats, high: Floats) -> Ints:
-    """The first whole position in `[low, high]` that is at least `morgans` along the map, else `high`."""
-    while (low < high).any():
-        middle = (low + high) // 2
-        reached = genetic_map.at(middle) >= morgans
-        low, high = np.where(reached, low, np.minimum(middle + 1, high)), np.where(reached, middle, high)
-    return low.astype(np.int64)
 
 
 def _cut(contig: Contig, width_cm: float, most_sites: int) -> dict[str, Array]:
@@ -34,10 +25,12 @@ def _cut(contig: Contig, width_cm: float, most_sites: int) -> dict[str, Array]:
     lowest, highest = np.floor(at[first]), np.floor(at[first + sites - 1]) + 1
     before, after = np.append(np.floor(data.start), highest)[:-1], np.append(lowest, np.ceil(data.end))[1:]
     edges = (np.append(number, number + 1) - _SLACK) * width
-    bases = _first_base(contig.genetic_map, edges, np.append(before, highest), np.append(lowest, after))
+    reached = np.ceil(contig.genetic_map.reaching(edges))
+    bases = np.clip(reached, np.append(before, highest), np.append(lowest, after)).astype(np.int64)
     counts = np.minimum(sites, most_sites)
-    rank = np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)
-    chosen = np.repeat(first, counts) + ((rank + 0.5) * np.repeat(sites / counts, counts)).astype(np.int64)
+    chosen = np.repeat(first, counts) + ((ranks(counts) + 0.5) * np.repeat(sites / counts, counts)).astype(
+        np.int64
+    )
     names = data.labels["id"][genotyped[site[chosen]]] if "id" in data.labels else np.full(len(chosen), ".")
     return {
         "contig": np.full(len(number), data.contig, object),

@@ -1,7 +1,6 @@
 """Population size through time."""
 
 from coalhmm.analyses.size_history.estimate import estimate_each_sample, estimate_size_history
-from coalhmm.analyses.size_history.penalised import fit_prior
 from coalhmm.analyses.size_history.result import SizeEstimate
 
-__all__ = ["SizeEstimate", "estimate_each_sample", "estimate_size_history", "fit_prior"]
+__all__ = ["SizeEstimate", "estimate_each_sample", "estimate_size_history"]

@@ -1,15 +1,18 @@
 """Ki and Terhorst's estimator: draws from XSMC's posterior, then a smoothed Nelson-Aalen hazard."""
 
-from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from coalhmm.data.arrays import Floats, Ints
 from coalhmm.data.cohort import Cohort, Contig
+from coalhmm.data.grids import geometric
 from coalhmm.data.history import SizeHistory
+from coalhmm.data.outputs import Request
 from coalhmm.data.pairs import Pairs
 from coalhmm.errors import InputError
+from coalhmm.sizes.likelihood import ALONE, Helpers
 from coalhmm.xsmc.model import XsmcModel
 from coalhmm.xsmc.scale import choose_window, mean_rates
 
@@ -28,38 +31,42 @@ class Draws(NamedTuple):
     blocks: Ints
 
 
-def draw_times(cohort: Cohort, pairs: Pairs, prior: SizeHistory, seed: int, threads: int = 1) -> Draws:
+def _on_contig(
+    model: XsmcModel, pairs: Pairs, spans: Floats, numbered: tuple[int, Contig]
+) -> list[tuple[Floats, Floats]]:
+    index, contig = numbered
+    data, decoder, found = contig.haplotypes, model.prepare([contig], [np.zeros(0)]), []
+    rng = np.random.default_rng([model.seed, index])
+    count = int(np.ceil(DRAWS * spans[index] / spans.sum() / len(pairs)))
+    for pair in range(len(pairs)):
+        first, second = pairs.take(np.array([pair]))
+        paths = decoder.decode(first, second)
+        reach = np.cumsum(paths["segment_end"] - paths["segment_start"])
+        along = np.sort(rng.random(count)) * reach[-1]
+        row = np.searchsorted(reach, along)
+        position = paths["segment_end"][row] - (reach[row] - along)
+        seen = data.called_for(first[0], second[0]).contains(position)
+        offset = spans[:index].sum() - data.start
+        found.append((paths["segment_generations"][row[seen]], position[seen] + offset))
+    return found
+
+
+def draw_times(
+    cohort: Cohort, pairs: Pairs, prior: SizeHistory, seed: int, helpers: Helpers = ALONE
+) -> Draws:
     mutation, recombination = mean_rates(cohort)
     spans = np.array([contig.haplotypes.end - contig.haplotypes.start for contig in cohort.contigs])
     segments = len(pairs) * (len(spans) + 2 * prior.mean_time * recombination * spans.sum())
     model = XsmcModel(
         prior=prior,
         window=choose_window(cohort, None, 2 * prior.mean_time * (mutation + recombination)),
-        output=(),
+        request=Request(()),
         paths=int(np.clip(_SEGMENTS / segments, 1, _MOST_PATHS)),
         seed=seed,
     )
 
-    def on_contig(index: int, contig: Contig) -> list[tuple[Floats, Floats]]:
-        data, decoder, found = contig.haplotypes, model.prepare([contig], [np.zeros(0)]), []
-        rng = np.random.default_rng([seed, index])
-        count = int(np.ceil(DRAWS * spans[index] / spans.sum() / len(pairs)))
-        for pair in range(len(pairs)):
-            first, second = pairs.take(np.array([pair]))
-            paths = decoder.decode(first, second)
-            reach = np.cumsum(paths["segment_end"] - paths["segment_start"])
-            along = np.sort(rng.random(count)) * reach[-1]
-            row = np.searchsorted(reach, along)
-            position = paths["segment_end"][row] - (reach[row] - along)
-            seen = data.called.contains(position)
-            for individual in set(data.samples.owner[[first[0], second[0]]].tolist()) & data.uncalled.keys():
-                seen &= ~data.uncalled[individual].contains(position)
-            offset = spans[:index].sum() - data.start
-            found.append((paths["segment_generations"][row[seen]], position[seen] + offset))
-        return found
-
-    with ThreadPoolExecutor(threads) as pool:
-        parts = [part for own in pool.map(on_contig, range(len(spans)), cohort.contigs) for part in own]
+    found = helpers.map(partial(_on_contig, model, pairs, spans), enumerate(cohort.contigs))
+    parts = [part for own in found for part in own]
     times, positions = np.concatenate(parts, axis=1)
     if len(times) < 20 / SMOOTHING:
         raise InputError(
@@ -91,7 +98,7 @@ def smoothed_sizes(draws: Floats, times: Floats, weights: Floats | None = None) 
 
 def history_of(draws: Draws) -> SizeHistory:
     youngest, oldest = np.quantile(draws.times, [0.001, 0.999])
-    edges = np.geomspace(youngest, oldest, 41)
+    edges = geometric(youngest, oldest, count=41)
     return SizeHistory(
         np.append(0.0, edges[1:-1]), smoothed_sizes(draws.times, np.sqrt(edges[1:] * edges[:-1]))
     )

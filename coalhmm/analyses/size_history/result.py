@@ -2,12 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from coalhmm.data.arrays import Floats
 from coalhmm.data.history import SizeHistory
-from coalhmm.io.output import replacing
+from coalhmm.io.output import plain, publish
+from coalhmm.io.tables import write_table
 
 if TYPE_CHECKING:
     import demes
@@ -48,7 +50,7 @@ class SizeEstimate:
             description="Estimated by coalhmm ne.",
             time_units="years" if self.generation_time else "generations",
             generation_time=scale,
-            metadata=dict(self.parameters),
+            metadata=plain(self.parameters),
         )
         epochs = [
             {"end_time": float(f"{time * scale:.6g}"), "start_size": float(f"{size:.6g}")}
@@ -59,13 +61,12 @@ class SizeEstimate:
 
     def write_table(self, path: str | Path, *, force: bool = False) -> None:
         """Tab-separated; with commas if the name ends in .csv."""
-        from coalhmm.io.tables import write_table
+        publish({Path(path): partial(write_table, self.to_frame())}, force=force, provenance=self.parameters)
 
-        with replacing(path, force) as temporary:
-            write_table(self.to_frame(), temporary)
-
-    def write_demes(self, path: str | Path, *, force: bool = False) -> None:
+    def dump_demes(self, path: Path) -> None:
         import demes
 
-        with replacing(path, force) as temporary:
-            demes.dump(self.to_demes(), temporary)
+        demes.dump(self.to_demes(), path)
+
+    def write_demes(self, path: str | Path, *, force: bool = False) -> None:
+        publish({Path(path): self.dump_demes}, force=force)

@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from coalhmm.asmc.grid import quantile_grid
 from coalhmm.bench.files import write_haps
 from coalhmm.bench.method import LEVELS, Estimate, Method, Task, Unavailable, nearest, peak_mb
 from coalhmm.data.arrays import Array, Floats
+from coalhmm.data.grids import quantile_grid
 from coalhmm.data.history import SizeHistory
 
 BATCH = 64  # the pairs that it decodes together

@@ -25,11 +25,11 @@ def run(
 ) -> Estimate:
     """Like the other callers, it searches all pairs, whichever of them are scored."""
     from coalhmm.analyses.ibd import find_ibd
-    from coalhmm.analyses.prior import resolve_prior
+    from coalhmm.prepare.entry import prepare
     from coalhmm.run.execution import Execution
 
     require_segments(task)
-    cohort = replace(task.cohort, prior=resolve_prior(task.cohort, task.data))
+    cohort = replace(task.cohort, prior=prepare(task.cohort, data=task.data).prior)
     options: dict[str, Any] = {
         "data": task.data,
         "max_time": task.max_time,

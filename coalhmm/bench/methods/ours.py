@@ -12,8 +12,8 @@ from coalhmm.bench.method import LEVELS, Estimate, Method, Task, Unavailable, pe
 
 def _decode(decode: Callable[..., Any], task: Task) -> Estimate:
     """As for the peers, the time and memory are those of the mean, and of the MAP and sums if wanted."""
-    from coalhmm.analyses.prior import resolve_prior
     from coalhmm.data.pairs import ListedPairs
+    from coalhmm.prepare.entry import prepare
     from coalhmm.run.execution import Execution
 
     output: list[str] = [name for name in ("mean", "map", "sums") if name in task.outputs]
@@ -22,9 +22,9 @@ def _decode(decode: Callable[..., Any], task: Task) -> Estimate:
     further |= {"thresholds": (task.max_time,)} if "ibd" in task.outputs else {}
     if not (output or further):
         raise Unavailable(f"gives no {', '.join(task.outputs)}")
-    cohort = replace(task.cohort, prior=resolve_prior(task.cohort, task.data))
-    options = {"at": task.positions, "seed": task.seed, "execution": Execution(threads=1)}
     pairs, output = ListedPairs(task.first, task.second), output or ["mean"]
+    cohort = replace(task.cohort, prior=prepare(task.cohort, data=task.data, pairs=pairs).prior)
+    options = {"at": task.positions, "seed": task.seed, "execution": Execution(threads=1)}
 
     decode(cohort, pairs=ListedPairs(task.first[:1], task.second[:1]), output=output, **options)  # compiles
     result = decode(cohort, pairs=pairs, output=output, **options)

@@ -11,7 +11,7 @@ import numpy as np
 
 from coalhmm.bench.cache import cached
 from coalhmm.bench.method import Estimate, Method, Task, Unavailable, cpu_seconds, find_program
-from coalhmm.data import windows
+from coalhmm.data import mismatches, windows
 from coalhmm.data.cohort import Cohort
 from coalhmm.data.history import SizeHistory
 from coalhmm.data.pairs import ListedPairs
@@ -31,10 +31,10 @@ def psmcfa(cohort: Cohort, first: int = 0, second: int = 1) -> bytes:
     records = []
     for contig in cohort.contigs:
         edges = windows.even_edges(contig, BIN)
-        cut = windows.cut(contig, edges)
+        cut = mismatches.cut(contig, edges)
         differences, exposure = np.empty((2, len(edges) - 1))
-        windows.count_mismatches(cut, first, second, differences)
-        windows.pair_exposure(cut, first, second, exposure)
+        mismatches.count_mismatches(cut, first, second, differences)
+        mismatches.pair_exposure(cut, first, second, exposure)
         letters = np.where(differences > 0, b"K", b"T")
         letters[exposure < 0.1 * np.diff(contig.mutation_map.at(edges))] = b"N"
         records.append(f">{contig.haplotypes.contig}\n".encode() + letters.tobytes() + b"\n")
@@ -76,8 +76,9 @@ def psmc(task: Task, *, arguments: Sequence[str] = USUAL) -> Estimate:
 
 def ne(task: Task, *, method: str = "penalised", rounds: int | None = None) -> Estimate:
     """The task's prior is withheld, since it is the answer."""
-    from coalhmm.analyses.size_history import estimate_size_history, fit_prior
+    from coalhmm.analyses.size_history import estimate_size_history
     from coalhmm.run.execution import Execution
+    from coalhmm.sizes.penalised import fit_prior
 
     pairs, cohort = _pairs(task), replace(task.cohort, prior=None)
     fit_prior(cohort)  # compiles

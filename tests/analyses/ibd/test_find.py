@@ -163,7 +163,7 @@ def test_an_empty_result_is_explained(source, options, reason, caplog):
         ({"genotype_error": 0.5}, "--genotype-error"),
         ({"switch_rate": 10}, "--switch-rate"),
         ({"search": "hash"}, "search"),
-        ({"data": "chip"}, "array or sequence"),
+        ({"data": "chip"}, "one of array, sequence"),
         ({"search": "matches", "pairs": "within"}, "all pairs"),
     ],
 )

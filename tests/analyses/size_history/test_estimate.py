@@ -6,13 +6,14 @@ import pytest
 
 import coalhmm
 from coalhmm import Execution, Haplotypes, InputError, estimate_size_history
-from coalhmm.analyses.size_history import draws, estimate_each_sample, fit_prior
+from coalhmm.analyses.size_history import draws, estimate_each_sample
 from coalhmm.bench import simulate, standard
 from coalhmm.data.cohort import Cohort, Contig
 from coalhmm.data.diversity import watterson
 from coalhmm.data.mask import Mask
 from coalhmm.data.pairs import ListedPairs
 from coalhmm.data.rates import RateMap
+from coalhmm.sizes.penalised import fit_prior
 from tests.analyses.size_history.genomes import BOTTLENECK, CONSTANT, RATE, cohort, error, trees
 
 
@@ -118,12 +119,12 @@ def test_data_without_recombination_are_refused():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"method": "psmc"}, "penalised or xsmc"),
+        ({"method": "psmc"}, "one of penalised, xsmc"),
         ({"rounds": 2}, "goes with --method xsmc"),
         ({"method": "xsmc", "rounds": 0}, "whole number"),
         ({"level": 90}, "between 0 and 1"),
         ({"generation_time": float("nan")}, "generation time"),
-        ({"execution": Execution(shard=(1, 2))}, "no shard"),
+        ({"execution": Execution(shard=(1, 2))}, "--shard does not apply"),
     ],
 )
 def test_bad_options_are_refused(options, message):

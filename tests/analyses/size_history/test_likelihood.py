@@ -3,14 +3,16 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from coalhmm import Haplotypes, SizeHistory
-from coalhmm.analyses.size_history import chain, chunks, kernel
-from coalhmm.analyses.size_history.likelihood import Likelihood
+from coalhmm import Execution, Haplotypes, SizeHistory
 from coalhmm.asmc.transitions import transitions
 from coalhmm.data.cohort import Cohort, Contig
 from coalhmm.data.mask import Mask
 from coalhmm.data.pairs import all_pairs
 from coalhmm.data.rates import RateMap
+from coalhmm.run.tasks import Replaying
+from coalhmm.run.workers import start_workers
+from coalhmm.sizes import chain, chunks, kernel
+from coalhmm.sizes.likelihood import Likelihood
 
 STARTS = chain.grid(2_000, 100_000)
 
@@ -105,6 +107,10 @@ def test_memory_and_threads_do_not_change_the_result(monkeypatch):
     cohort, point = messy_cohort(4), np.append(np.full(len(STARTS), 9.0), 0.0)
     cut = [chunks.Chunks(cohort, all_pairs(cohort.samples), 20_000, memory=size) for size in (0, np.inf)]
     assert [len(codes) > 1 for codes, _ in cut[0].groups()].count(True) > 1
-    one, other = Likelihood(cut[0], STARTS, 1)(point), Likelihood(cut[1], STARTS, 2)(point)
+    with start_workers(Execution(threads=2)) as workers:
+        one, other = (
+            Likelihood(cut[0], STARTS)(point),
+            Likelihood(cut[1], STARTS, Replaying(workers, None))(point),
+        )
     assert one.value == other.value
     np.testing.assert_array_equal(one.scores, other.scores)

@@ -1,0 +1,1 @@
+"""The engine that fits a size history to pairs of sequences."""

@@ -1,0 +1,145 @@
+"""Penalised likelihood: log Ne is a random walk in log time, whose step is chosen on held-out genome."""
+
+import logging
+from dataclasses import dataclass
+
+import numpy as np
+
+from coalhmm.data.arrays import Floats
+from coalhmm.sizes.likelihood import Evaluation, Likelihood
+
+logger = logging.getLogger(__name__)
+
+ROUGHNESS = np.geomspace(0.02, 1.0, 12)  # the standard deviations of a step that are tried
+FIRST_ROUGHNESS = 0.3
+_PERSISTENCE = 0.3  # correlation of neighbouring steps
+_RECENT_BOOST = 15.0  # extra variance of the youngest steps
+_RECENT_SEGMENTS = 10.0  # coalescences after which it has halved
+_FOLDS = 40
+_SHARED_HISTORY = 0.2  # about the correlation of two pairs' coalescence times, 2/9 at constant size
+_MODEL_ERROR = 0.05  # in log Ne: how far the SMC' can be from the coalescent, however much data there is
+_CONVERGED = 0.03  # twice the gain in log likelihood that one more step promises
+
+
+@dataclass(frozen=True)
+class Anchor:
+    """Loose normal priors on what a random walk leaves free: mean log Ne, and the log factor on the map."""
+
+    log_size: float
+    rate_sd: float
+    size_sd: float = 3.0
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """The estimate is `at.point`; `errors` are the standard errors of its log sizes."""
+
+    at: Evaluation
+    roughness: float
+    errors: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class _Penalty:
+    """The likelihood is divided by `dispersion`, which says how many pairs count as one independent pair."""
+
+    anchor: Anchor
+    steps: Floats  # precision of the walk, at a roughness of 1
+    dispersion: float
+
+    @classmethod
+    def near(cls, at: Evaluation, anchor: Anchor, dispersion: float) -> "_Penalty":
+        # Steps are larger in the recent past, where sizes change most and coalescences are few.
+        younger = np.cumsum(at.jumps)[:-1] / dispersion
+        sizes, order = np.sqrt(1 + _RECENT_BOOST / (1 + younger / _RECENT_SEGMENTS)), np.arange(len(younger))
+        covariance = np.outer(sizes, sizes) * _PERSISTENCE ** np.abs(order[:, None] - order)
+        differences = np.diff(np.eye(len(at.point))[:-1], axis=0)
+        return cls(anchor, differences.T @ np.linalg.solve(covariance, differences), dispersion)
+
+    def matrix(self, roughness: float) -> Floats:
+        precision = self.steps / roughness**2
+        precision[:-1, :-1] += ((len(precision) - 1) * self.anchor.size_sd) ** -2
+        precision[-1, -1] = self.anchor.rate_sd**-2
+        return self.dispersion * precision
+
+    def offset(self, point: Floats) -> Floats:
+        return np.append(point[:-1] - self.anchor.log_size, point[-1])
+
+
+def _maximise(likelihood: Likelihood, at: Evaluation, penalty: _Penalty, roughness: float) -> Evaluation:
+    """Newton's method, with steps that are halved until they gain."""
+    precision = penalty.matrix(roughness)
+    rounding = 0.01 + 3e-8 * likelihood.chunks.windows
+
+    def objective(at: Evaluation) -> float:
+        return at.value - float(penalty.offset(at.point) @ precision @ penalty.offset(at.point)) / 2
+
+    for _ in range(40):
+        slope = at.gradient - precision @ penalty.offset(at.point)
+        step = np.linalg.solve(at.curvature + precision, slope)
+        if slope @ step < _CONVERGED * penalty.dispersion:
+            return at
+        step /= max(1.0, np.abs(step).max())
+        for _ in range(8):
+            trial = likelihood(at.point + step)
+            if objective(trial) > objective(at) - rounding and np.isfinite(trial.scores).all():
+                break
+            step /= 2
+        else:
+            return at
+        # Where the curvature was understated, the step went past the top: go back to where the slope is 0.
+        beyond = -(trial.gradient - precision @ penalty.offset(trial.point)) @ step / (slope @ step)
+        at = likelihood(at.point + step / (1 + beyond)) if beyond > 0.5 else trial
+    logger.debug("The size history was still changing after 40 steps.")
+    return at
+
+
+def _dispersion(at: Evaluation, precision: Floats, pairs: int) -> float:
+    """How much more the summed scores vary than they would for independent pairs."""
+    if pairs == 1:
+        return 1.0
+    inverse, regions = np.linalg.inv(at.curvature + precision), len(at.scores)
+    measured = np.trace(inverse @ at.scores.T @ at.scores) / np.trace(inverse @ at.information)
+    expected = 1 + _SHARED_HISTORY * (pairs - 1)
+    return float(np.clip(expected + (measured - expected) * regions**2 / (regions**2 + 900), 1, pairs))
+
+
+def _held_out(at: Evaluation, penalty: _Penalty) -> tuple[Floats, Floats]:
+    """The weight of each roughness, and the standard errors averaged over them.
+
+    Each fold of the genome is scored by the fit to the others, in the quadratic approximation around `at`.
+    """
+    folds = np.array([part.sum(axis=0) for part in np.array_split(at.scores, min(_FOLDS, len(at.scores)))])
+    curvature, count = at.curvature, max(len(folds), 2)
+    # What pairs share is more at some times than at others; few regions cannot show it.
+    trust = len(at.scores) / (len(at.scores) + 100)
+    excess = trust * (at.scores.T @ at.scores - penalty.dispersion * at.information)
+    scores, variances = [], []
+    for roughness in ROUGHNESS:
+        precision = penalty.matrix(roughness)
+        inverse = np.linalg.inv(curvature + precision)
+        move = inverse @ (at.gradient - precision @ penalty.offset(at.point))
+        slopes = folds - curvature @ move / count
+        without = -np.linalg.solve(curvature * (1 - 1 / count) + precision, slopes.T).T
+        fitted = at.gradient @ move - move @ curvature @ move / 2
+        scores.append(fitted + (slopes * without).sum() - (without @ curvature * without).sum() / (2 * count))
+        variances.append(np.diag(penalty.dispersion * inverse + inverse @ excess @ inverse) + move**2)
+    # A short stretch has few genealogies, whose accidents recur in every fold; it must stay near constant.
+    merit = np.array(scores) / penalty.dispersion - ROUGHNESS * 100 / len(at.scores)
+    weights = np.exp(merit - merit.max())
+    weights /= weights.sum()
+    return weights, np.sqrt(weights @ np.array(variances)[:, :-1] + _MODEL_ERROR**2)
+
+
+def fit(likelihood: Likelihood, start: Floats, anchor: Anchor, roughness: float = FIRST_ROUGHNESS) -> Fit:
+    """Take turns at fitting the history and choosing its roughness."""
+    at, pairs = likelihood(start), len(likelihood.chunks.pairs)
+    dispersion = 1 + _SHARED_HISTORY * (pairs - 1)
+    for turn in range(3):
+        penalty = _Penalty.near(at, anchor, dispersion)
+        at = _maximise(likelihood, at, penalty, roughness)
+        dispersion = _dispersion(at, penalty.matrix(roughness), pairs)
+        weights, errors = _held_out(at, _Penalty.near(at, anchor, dispersion))
+        if turn < 2:
+            roughness = float(np.exp(weights @ np.log(ROUGHNESS)))
+    return Fit(at, roughness, errors)

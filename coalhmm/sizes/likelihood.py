@@ -1,0 +1,137 @@
+"""The log likelihood of a size history, and its gradient in each stretch of genome."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Protocol
+
+import numpy as np
+
+from coalhmm import simd
+from coalhmm.data.arrays import Array, Floats
+from coalhmm.sizes import kernel
+from coalhmm.sizes.chain import Jumps, chain, middles
+from coalhmm.sizes.chunks import Chunks
+
+_NUDGE = 1e-4
+
+
+@dataclass(frozen=True, eq=False)
+class Evaluation:
+    """The likelihood at one point.
+
+    Attributes:
+        scores: (regions, parameters): the gradient in each stretch of genome, summed over pairs.
+        information: The sum of the outer products of each pair's own scores, which estimates the curvature.
+        jumps: For each interval, the expected number of segments that coalesce in it.
+    """
+
+    point: Floats
+    value: float
+    scores: Floats
+    information: Floats
+    jumps: Floats
+
+    @property
+    def gradient(self) -> Floats:
+        return self.scores.sum(axis=0)
+
+    @property
+    def curvature(self) -> Floats:
+        """Outer products miss what an interval without coalescences teaches; its gradient has that."""
+        return self.information + np.diag(np.append(np.maximum(self.gradient[:-1], 0), 0))
+
+
+class Helpers(Protocol):
+    """What a runner lends the engine."""
+
+    def map(self, function: Callable[[Any], Any], items: Iterable[Any]) -> Iterable[Any]: ...
+
+    def remember(self, key: Any, compute: Callable[[], Mapping[str, Any]]) -> Mapping[str, Any]:
+        """`compute()`, or what it gave for `key` before the job was stopped."""
+        ...
+
+
+class _Alone:
+    map = map
+
+    def remember(self, key: Any, compute: Callable[[], Mapping[str, Any]]) -> Mapping[str, Any]:
+        return compute()
+
+
+ALONE: Any = _Alone()
+
+
+def _batch_scores(table: Array, weights: Floats, blocks: int, codes: Array) -> tuple[float, Floats, Floats]:
+    """One batch's log likelihood, the gradient in each lane and block, and the jumps."""
+    room, totals = kernel.scratch(len(table), len(codes)), simd.aligned(len(codes))
+    counts = simd.aligned(blocks * len(weights))
+    counts[:] = 0
+    counts = counts.reshape(blocks, len(table), kernel.COUNTS, simd.LANES)
+    kernel.expected_counts(table, codes, room, counts, totals)
+    scores = counts.transpose(3, 0, 1, 2).reshape(-1, len(weights)) @ weights
+    ends = counts[:, :, kernel.YOUNGER] + counts[:, :, kernel.OLDER]
+    return float(np.log(totals, out=totals).sum(dtype=np.float64)), scores, ends.sum(axis=(0, 2)) / 2
+
+
+@dataclass(frozen=True, eq=False)
+class Likelihood:
+    """A function of log Ne in each interval and, last, the log of a factor on the genetic map."""
+
+    chunks: Chunks
+    starts: Floats
+    helpers: Helpers = ALONE
+    false_time: float = 0.0  # generations that errors seem to add
+
+    def chain_at(self, points: Floats) -> Jumps:
+        return chain(self.starts, points[..., :-1], self.chunks.morgans * np.exp(points[..., -1:]))
+
+    def _emission(self, times: Floats) -> tuple[Floats, Floats]:
+        """What each difference adds to a window's log probability, and what each unit of exposure takes."""
+        chunks, times = self.chunks, times + self.false_time
+        # The first time sets a constant, which keeps emissions from overflowing.
+        hit = np.log(both := np.append(0.5 / chunks.exposure, times))
+        if chunks.bin_exposure:  # the odds of one or more differences, whose bin also counts as exposure
+            expected = 2 * both * chunks.bin_exposure
+            hit = expected + np.log(-np.expm1(-expected))
+        return hit[1:] - hit[0], 2 * times * chunks.exposure / kernel.FULL
+
+    def table(self, point: Floats) -> Array:
+        mass, down, damping, leaving = self.chain_at(point)
+        columns = [mass, down, damping, leaving, down / mass, damping * mass]
+        return np.column_stack([*columns, *self._emission(middles(self.starts))]).astype(np.float32)
+
+    def uniform_value(self) -> float:
+        """The best log likelihood of one coalescence time for the whole genome."""
+        hits, exposure = np.sum([codes.sum(axis=(0, 1, 3))[:2] for codes, _ in self.chunks.groups()], axis=0)
+        hit, miss = self._emission(np.geomspace(self.starts[1], self.starts[-1], 10_000))
+        return float((hits * hit - exposure * miss).max())
+
+    def _weights(self, point: Floats) -> Floats:
+        """(states * counts, parameters): what one of each expected count adds to the gradient."""
+        nudges = _NUDGE * np.eye(len(point))
+        mass, down, damping, leaving = self.chain_at(point + np.stack([nudges, -nudges]))
+        # Jumps into and out of a state balance but for the ends, which lets `mass` enter symmetrically.
+        root = 0.5 * np.log(mass)
+        logs = np.stack([np.log(down) - root, np.log(damping) + root, -leaving, root], axis=-1)
+        return ((logs[0] - logs[1]) / (2 * _NUDGE)).reshape(len(point), -1).T
+
+    def _sum(self, point: Floats) -> dict[str, Any]:
+        table, chunks = self.table(point), self.chunks
+        score = partial(_batch_scores, table, self._weights(point), chunks.blocks)
+        value, jumps, information = 0.0, np.zeros(len(table)), np.zeros((len(point), len(point)))
+        scores = np.zeros((chunks.pieces, chunks.blocks, len(point)))
+        for codes, pieces in chunks.groups():
+            for piece, (loglik, batch, ends) in zip(pieces, self.helpers.map(score, codes), strict=True):
+                value, jumps, information = value + loglik, jumps + ends, information + batch.T @ batch
+                np.add.at(scores, piece, batch.reshape(simd.LANES, chunks.blocks, -1))
+        return {
+            "value": value,
+            "scores": scores[scores.any(axis=2)],
+            "information": information,
+            "jumps": jumps,
+        }
+
+    def __call__(self, point: Floats) -> Evaluation:
+        key = point, self.starts, self.chunks.pairs, self.chunks.windows
+        return Evaluation(point, **self.helpers.remember(key, partial(self._sum, point)))

@@ -1,0 +1,1 @@
+"""Timings. Each runs with nothing beside it."""
