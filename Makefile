@@ -23,8 +23,8 @@ test: fresh-kernels
 test-oldest: $(READY)
 	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python $(VENV)/oldest
 	$(BIN)/uv pip install --quiet --python $(VENV)/oldest --resolution lowest-direct --editable .
-	$(BIN)/uv pip install --quiet --python $(VENV)/oldest hypothesis pytest pytest-xdist
-	NUMBA_CACHE_DIR=$(VENV)/oldest/kernels $(VENV)/oldest/bin/pytest -n 2 $(TESTS)
+	$(BIN)/uv pip install --quiet --python $(VENV)/oldest 'dask[distributed]' hypothesis pytest pytest-xdist
+	NUMBA_CACHE_DIR=$(abspath $(VENV))/oldest/kernels $(VENV)/oldest/bin/pytest -n 2 $(TESTS)
 
 verify: fresh-kernels
 	$(BIN)/pytest -n 2 -m verify

@@ -25,5 +25,6 @@ def test_a_stated_error_rate_keeps_miscalls_from_ageing_a_young_pair(decode):
         float(decode(cohort, pairs=[(0, 1)], at=50_000, genotype_error=error)["mean"].mean())
         for error in (0, 0.005)
     )
-    assert believed == pytest.approx((matrix[:, 0] != matrix[:, 1]).sum() / (2e-8 * 3e6), rel=0.2)
+    by_mutation_alone = (matrix[:, 0] != matrix[:, 1]).sum() / (2e-8 * 3e6)
+    assert by_mutation_alone / 2 < believed < by_mutation_alone  # the lack of recombination can halve it
     assert allowed < believed / 3
