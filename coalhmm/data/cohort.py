@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from coalhmm.data.haplotypes import Haplotypes, Samples
 from coalhmm.data.history import Prior, SizeHistory
+from coalhmm.data.noise import Noise
 from coalhmm.data.rates import RateMap
 from coalhmm.errors import InputError
 
@@ -65,6 +66,7 @@ class Cohort:
         source: What to call the input in messages.
         parameters: What `load` was given and resolved, as JSON values; copied into every result.
         guidance: What the input and the user said about how to take the calls.
+        noise: The errors of sequence data, once they are estimated; None if the calls are taken as true.
     """
 
     contigs: tuple[Contig, ...]
@@ -72,6 +74,7 @@ class Cohort:
     source: str = "the input"
     parameters: Mapping[str, Any] = field(default_factory=dict)
     guidance: Guidance = Guidance()
+    noise: Noise | None = None
 
     @property
     def samples(self) -> Samples:
