@@ -17,11 +17,15 @@ from coalhmm.io.text import PathLike, Table, bare_suffix, read_rows, read_table
 
 
 class Populations(NamedTuple):
-    """A model of some populations: `between(a, b)` is the history of a pair with one lineage in each."""
+    """A model of some populations: `between(a, b)` is the history of a pair with one lineage in each.
+
+    The rates are those with which a published model was fitted.
+    """
 
     names: tuple[str, ...]
     between: Callable[[str, str], SizeHistory]
     mutation_rate: float | None = None
+    recombination_rate: float | None = None
 
     @classmethod
     def single(cls, history: SizeHistory) -> "Populations":

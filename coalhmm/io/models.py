@@ -80,7 +80,8 @@ def from_model(model: Any, ploidy: int = 2) -> Populations:
         history = _pair_history(debugger, one, other)
         return history if ploidy == 2 else SizeHistory(history.times, history.sizes * ploidy / 2)
 
-    return Populations(living, between, getattr(model, "mutation_rate", None))
+    rates = (getattr(model, name, None) for name in ("mutation_rate", "recombination_rate"))
+    return Populations(living, between, *rates)
 
 
 def _pair_history(debugger: Any, one: str, other: str) -> SizeHistory:

@@ -129,8 +129,9 @@ def open_input(
     model = _demography(demography, population_size, organism, units)
     if populations is not None and not isinstance(model, Populations):
         raise InputError("--populations needs a --demography of several populations.")
-    if isinstance(model, Populations) and model.mutation_rate:
-        mutation = _calibrated(mutation, model.mutation_rate, organism is not None)
+    if isinstance(model, Populations):
+        mutation = mutation.calibrated(model.mutation_rate, organism is not None)
+        recombination = recombination.calibrated(model.recombination_rate, organism is not None)
 
     masks = Masks(
         region=Region.parse(region) if region is not None else None,
@@ -230,18 +231,6 @@ def _demography(demography: Any, size: float | None, species: Any, units: Units)
             raise InputError("--time-units needs a --demography file.")
         return demography and demography.lower()
     return open_demography(demography, species, units)
-
-
-def _calibrated(mutation: Rate, own: float, has_species: bool) -> Rate:
-    """A published model's sizes and times hold only with the mutation rate that it was fitted with."""
-    if mutation.flat is None and mutation.source is None and has_species:
-        log.info("The mutation rate is %.4g, with which the demographic model was fitted.", own)
-        return replace(mutation, flat=own)
-    if mutation.flat is not None and abs(mutation.flat / own - 1) > 0.05:
-        log.warning(
-            "The demographic model was fitted with a mutation rate of %.4g, not %.4g.", own, mutation.flat
-        )
-    return mutation
 
 
 def _read(

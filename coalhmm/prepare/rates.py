@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -41,12 +41,13 @@ def sites_outside(data: Haplotypes, rates: RateMap) -> int:
 
 @dataclass
 class Rate:
-    """One kind of rate: a map, a number for where there is no map, or else the species' own."""
+    """One kind of rate: a map, a number for where there is no map, or else the model's or the species'."""
 
     kind: str  # "recombination" or "mutation"
     source: Any
     flat: float | None
     units: str | None = None
+    of_model: float | None = None
 
     def __post_init__(self) -> None:
         name = f"The {self.kind} rate"
@@ -65,10 +66,22 @@ class Rate:
             return [self.source]
         return list(self.source) if isinstance(self.source, list | tuple) else []
 
+    def calibrated(self, fitted: float | None, has_species: bool) -> "Rate":
+        """A published model's sizes and times hold only with the rates that it was `fitted` with."""
+        if fitted and self.flat is None and self.source is None and has_species:
+            log.info("The %s rate is %.4g, with which the demographic model was fitted.", self.kind, fitted)
+            return replace(self, of_model=fitted)
+        if fitted and self.flat is not None and abs(self.flat / fitted - 1) > 0.05:
+            note = "The demographic model was fitted with a %s rate of %.4g, not %.4g."
+            log.warning(note, self.kind, fitted, self.flat)
+        return self
+
     def typical(self) -> float | None:
-        """The number that was given, or else the mean of the first contig's bedGraph."""
+        """The number that was given, or else the mean of the first contig's bedGraph, or the model's rate."""
         rows = next(iter(self.entries.values()), None)
-        return mutation_rates(rows, 0, self.flat).mean_rate if isinstance(rows, Table) else self.flat
+        if isinstance(rows, Table):
+            return mutation_rates(rows, 0, self.flat).mean_rate
+        return self.of_model or self.flat
 
     def resolve(self, contigs: Sequence[Haplotypes], species: Any) -> list[RateMap | None]:
         if self.source is not None:
@@ -86,8 +99,12 @@ class Rate:
         }
         mean = getattr(genome, f"mean_{self.kind}_rate")
         rates = [own.get(canonical(data.contig), mean) if data.named else mean for data in contigs]
+        if self.of_model:  # a chromosome that does not recombine stays so
+            rates = [rate and self.of_model for rate in rates]
+        else:
+            named = listing(f"{rate:.4g}" for rate in dict.fromkeys(rates))
+            log.info("The %s rate of %s is %s.", self.kind, species.id, named)
         flat = {rate: RateMap.flat(rate) for rate in rates}
-        log.info("The %s rate of %s is %s.", self.kind, species.id, listing(f"{rate:.4g}" for rate in flat))
         return [flat[rate] for rate in rates]
 
     def _require_named(self, path: object, entries: dict[str, Any], count: int) -> None:
