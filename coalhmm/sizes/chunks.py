@@ -1,6 +1,7 @@
 """The pairs' differences in narrow windows, laid out as chunks of genome for the SIMD lanes."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,13 +12,22 @@ from coalhmm.data.pairs import ListedPairs, Pairs
 from coalhmm.data.windows import distances
 from coalhmm.simd import LANES
 from coalhmm.sizes.kernel import FULL, NEW_CONTIG, STRIDE
-from coalhmm.sizes.scales import genetic_map, spread, window_clock, window_edges
+from coalhmm.sizes.scales import call_errors, genetic_map, spread, window_clock, window_edges
 
 _MOST_HITS = 10  # in a window; more say nothing new, and would overflow
 _BATCH = 64  # chunks: a whole number of vectors on any processor
 _SHORTEST, _LONGEST = 256, 16_384  # windows in a chunk
 _BLOCK = 384  # windows whose score is nearly independent of their neighbours'
 _GROUP = 8_000_000  # windows of several pairs that are laid out at once
+
+
+class Batch(NamedTuple):
+    """A chunk for each lane. `codes` is (length, 3, LANES); the others have a value a lane."""
+
+    codes: Array
+    piece: Ints
+    sensitivity: Floats
+    false_time: Floats
 
 
 def _coded(values: Floats, unit: float) -> Array:
@@ -64,8 +74,8 @@ class Chunks:
         self._choose_units(parts)
         self._choose_shape(sum(len(edges) - 1 for _, edges in parts))
         self._cut(parts)
-        self._memory = memory
-        self._kept: dict[int, tuple[Array, Ints]] = {}
+        self._cohort, self._memory = cohort, memory
+        self._kept: dict[int, list[Batch]] = {}
 
     def _choose_units(self, parts: list[tuple[Contig, Floats]]) -> None:
         self.exposure = max(float(np.diff(contig.mutation_map.at(edges)).max()) for contig, edges in parts)
@@ -102,22 +112,26 @@ class Chunks:
             self._cuts.append((cut, span))
             start = span.stop
 
-    def _observe(self, first: Ints, second: Ints) -> Array:
+    def _observe(self, first: Ints, second: Ints, sensitivity: Floats) -> Array:
         """(pairs, 2, windows): differences and exposure."""
         stream = np.zeros((len(first), 2, len(self._seen)), np.uint8)
         stream[:, 1] = self._seen
         for cut, span in self._cuts:
             values = np.empty(len(cut.window_edges) - 1)
-            for one, other, (hits, seen) in zip(first, second, stream[..., span], strict=True):
+            for one, other, share, (hits, seen) in zip(
+                first, second, sensitivity, stream[..., span], strict=True
+            ):
                 mismatches.count_mismatches(cut, one, other, values)
                 hits[:] = np.minimum(values[1:-1], _MOST_HITS)
-                if not cut.is_complete:
+                if share < 1 or not cut.is_complete:
                     mismatches.pair_exposure(cut, one, other, values)
-                    seen[:] = _coded(values[1:-1], self.exposure)
+                    seen[:] = _coded(values[1:-1], self.exposure / share)
         return stream
 
-    def _deal(self, stream: Array) -> tuple[Array, Ints]:
+    def _deal(self, first: Ints, second: Ints) -> list[Batch]:
         """Give the lanes those chunks in which anything was seen."""
+        sensitivity, false_time = call_errors(self._cohort, first, second)
+        stream = self._observe(first, second, sensitivity)
         stream, distance = (
             stream.reshape(len(stream), 2, self.pieces, -1),
             self._distance.reshape(self.pieces, -1),
@@ -130,15 +144,16 @@ class Chunks:
             out[:-1, :2, :used] = stream[pair[lanes], :, piece[lanes]].T
             out[:-1, 2, :used] = distance[piece[lanes]].T
         codes[:, [0, -1], 2] = NEW_CONTIG
-        return codes, np.pad(piece, (0, -len(piece) % LANES)).reshape(-1, LANES)
+        pair, piece = (np.pad(own, (0, -len(own) % LANES)).reshape(-1, LANES) for own in (pair, piece))
+        return list(map(Batch, codes, piece, sensitivity[pair], false_time[pair]))
 
-    def groups(self) -> Iterator[tuple[Array, Ints]]:
-        """For some pairs at a time: codes (batches, length, 3, LANES), and each lane's piece of genome."""
+    def groups(self) -> Iterator[list[Batch]]:
+        """The batches of some pairs at a time."""
         for start in range(0, len(self.pairs), self._group):
             group = self._kept.get(start)
             if group is None:
                 members = np.arange(start, min(start + self._group, len(self.pairs)))
-                group = self._deal(self._observe(*self.pairs.take(members)))
-                if group[0].nbytes <= self._memory:
-                    self._kept[start], self._memory = group, self._memory - group[0].nbytes
+                group = self._deal(*self.pairs.take(members))
+                if (size := sum(batch.codes.nbytes for batch in group)) <= self._memory:
+                    self._kept[start], self._memory = group, self._memory - size
             yield group

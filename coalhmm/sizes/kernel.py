@@ -16,8 +16,8 @@ STRIDE = 16
 FULL = 254  # the code of a window's largest exposure or distance
 NEW_CONTIG = 255  # in place of a distance
 # Columns of the table of states.
-MASS, DOWN, DAMPING, LEAVING, UP, REACH, LOG_HIT, MISS = range(8)
-COLUMNS = 8
+MASS, DOWN, DAMPING, LEAVING, UP, REACH, MISS = range(7)
+COLUMNS = 7
 # Expected counts for each state: jumps of which it is the younger or the older end, the distance spent
 # in it (as the derivative by `leaving`), and ends of sequence.
 YOUNGER, OLDER, DWELL, ENDS = range(4)
@@ -43,7 +43,9 @@ def _distance(window: Any) -> tuple[Any, Any]:
 
 
 @helper
-def _forward(table: Any, states: int, window: Any, before: Any, after: Any, emissions: Any) -> Any:
+def _forward(
+    table: Any, log_hits: Any, states: int, window: Any, before: Any, after: Any, emissions: Any
+) -> Any:
     """Step into a window. Returns the probability of what it holds."""
     hits, exposure = _code(window, 0), _code(window, 1)
     step, fresh = _distance(window)
@@ -55,7 +57,7 @@ def _forward(table: Any, states: int, window: Any, before: Any, after: Any, emis
     below, total = splat(0.0), splat(0.0)
     for i in range(states):
         row, here = pointer(table, i * COLUMNS), load(before, i)
-        emission = simd.exp(simd.maximum(hits * row[LOG_HIT] - exposure * row[MISS], -50.0))
+        emission = simd.exp(simd.maximum(hits * load(log_hits, i) - exposure * row[MISS], -50.0))
         change = below * row[DAMPING] + load(after, i) * row[UP] - here * row[LEAVING]
         message = (here * keep + fresh + step * change) * emission
         below = below + here * row[DOWN]
@@ -97,11 +99,14 @@ def _backward(
 
 
 @kernel
-def expected_counts(table: Array, codes: Array, room: Array, counts: Array, totals: Array) -> None:
+def expected_counts(
+    table: Array, log_hits: Array, codes: Array, room: Array, counts: Array, totals: Array
+) -> None:
     """Add each block's expected counts to `counts`, and write each window's probability to `totals`.
 
     Args:
         table: (states, COLUMNS) float32.
+        log_hits: (states, LANES) float32: what a difference adds to the log probability.
         codes: (windows, 3, LANES) uint8: differences, exposure, and distance from the window before.
             The first and the last window must be marked NEW_CONTIG, and the last must be empty.
         room: From `scratch`.
@@ -110,7 +115,7 @@ def expected_counts(table: Array, codes: Array, room: Array, counts: Array, tota
     """
     mode = simd.flush_to_zero()
     states, strides, size = len(table), len(codes) // STRIDE, len(table) * LANES
-    rows, saved = pointer(table, 0), pointer(room, 0)
+    rows, hits, saved = pointer(table, 0), pointer(log_hits, 0), pointer(room, 0)
     messages = pointer(saved, strides * size)
     emissions = pointer(messages, (STRIDE + 1) * size)
     back = pointer(emissions, STRIDE * size)
@@ -125,7 +130,9 @@ def expected_counts(table: Array, codes: Array, room: Array, counts: Array, tota
             at = stride * STRIDE + w
             before, after = pointer(messages, w * size), pointer(messages, (w + 1) * size)
             window = pointer(codes, at * 3 * LANES)
-            store(totals, at, _forward(rows, states, window, before, after, pointer(emissions, w * size)))
+            store(
+                totals, at, _forward(rows, hits, states, window, before, after, pointer(emissions, w * size))
+            )
         if turn < strides - 1:
             for i in range(states):
                 store(saved, (stride + 1) * states + i, load(messages, STRIDE * states + i))

@@ -11,7 +11,7 @@ from coalhmm import simd
 from coalhmm.data.arrays import Array, Floats
 from coalhmm.sizes import kernel
 from coalhmm.sizes.chain import Jumps, chain, middles
-from coalhmm.sizes.chunks import Chunks
+from coalhmm.sizes.chunks import Batch, Chunks
 
 _NUDGE = 1e-4
 
@@ -62,13 +62,41 @@ class _Alone:
 ALONE: Any = _Alone()
 
 
-def _batch_scores(table: Array, weights: Floats, blocks: int, codes: Array) -> tuple[float, Floats, Floats]:
+@dataclass(frozen=True, eq=False)
+class Emission:
+    """What differences say of these `times`. The exposures are those of `Chunks`."""
+
+    times: Floats
+    exposure: float
+    bin_exposure: float
+
+    @property
+    def miss(self) -> Floats:
+        """What each unit of exposure takes from a window's log probability."""
+        return 2 * self.times * self.exposure / kernel.FULL
+
+    def hit(self, sensitivity: Floats, false_time: Floats) -> Floats:
+        """(times, pairs): what each difference adds."""
+        # The first time sets a constant, which keeps emissions from overflowing.
+        both = np.append(0.5 / self.exposure, self.times)[:, None] + false_time
+        hit = np.log(both)
+        if self.bin_exposure:  # the odds of one or more differences, whose bin also counts as exposure
+            expected = 2 * both * sensitivity * self.bin_exposure
+            hit = expected + np.log(-np.expm1(-expected))
+        return hit[1:] - hit[0]
+
+
+def _batch_scores(
+    table: Array, emission: Emission, weights: Floats, blocks: int, batch: Batch
+) -> tuple[float, Floats, Floats]:
     """One batch's log likelihood, the gradient in each lane and block, and the jumps."""
+    codes, log_hits = batch.codes, simd.aligned(len(table))
+    log_hits[:] = emission.hit(batch.sensitivity, batch.false_time)
     room, totals = kernel.scratch(len(table), len(codes)), simd.aligned(len(codes))
     counts = simd.aligned(blocks * len(weights))
     counts[:] = 0
     counts = counts.reshape(blocks, len(table), kernel.COUNTS, simd.LANES)
-    kernel.expected_counts(table, codes, room, counts, totals)
+    kernel.expected_counts(table, log_hits, codes, room, counts, totals)
     scores = counts.transpose(3, 0, 1, 2).reshape(-1, len(weights)) @ weights
     ends = counts[:, :, kernel.YOUNGER] + counts[:, :, kernel.OLDER]
     return float(np.log(totals, out=totals).sum(dtype=np.float64)), scores, ends.sum(axis=(0, 2)) / 2
@@ -81,31 +109,28 @@ class Likelihood:
     chunks: Chunks
     starts: Floats
     helpers: Helpers = ALONE
-    false_time: float = 0.0  # generations that errors seem to add
 
     def chain_at(self, points: Floats) -> Jumps:
         return chain(self.starts, points[..., :-1], self.chunks.morgans * np.exp(points[..., -1:]))
 
-    def _emission(self, times: Floats) -> tuple[Floats, Floats]:
-        """What each difference adds to a window's log probability, and what each unit of exposure takes."""
-        chunks, times = self.chunks, times + self.false_time
-        # The first time sets a constant, which keeps emissions from overflowing.
-        hit = np.log(both := np.append(0.5 / chunks.exposure, times))
-        if chunks.bin_exposure:  # the odds of one or more differences, whose bin also counts as exposure
-            expected = 2 * both * chunks.bin_exposure
-            hit = expected + np.log(-np.expm1(-expected))
-        return hit[1:] - hit[0], 2 * times * chunks.exposure / kernel.FULL
+    def emission(self, times: Floats) -> Emission:
+        return Emission(times, self.chunks.exposure, self.chunks.bin_exposure)
 
     def table(self, point: Floats) -> Array:
         mass, down, damping, leaving = self.chain_at(point)
         columns = [mass, down, damping, leaving, down / mass, damping * mass]
-        return np.column_stack([*columns, *self._emission(middles(self.starts))]).astype(np.float32)
+        return np.column_stack([*columns, self.emission(middles(self.starts)).miss]).astype(np.float32)
 
     def uniform_value(self) -> float:
         """The best log likelihood of one coalescence time for the whole genome."""
-        hits, exposure = np.sum([codes.sum(axis=(0, 1, 3))[:2] for codes, _ in self.chunks.groups()], axis=0)
-        hit, miss = self._emission(np.geomspace(self.starts[1], self.starts[-1], 10_000))
-        return float((hits * hit - exposure * miss).max())
+        emission, value = self.emission(np.geomspace(self.starts[1], self.starts[-1], 10_000)), 0.0
+        for group in self.chunks.groups():
+            for batch in group:
+                hits, exposure, _ = batch.codes.sum(axis=0)
+                value += (
+                    emission.hit(batch.sensitivity, batch.false_time) @ hits - emission.miss * exposure.sum()
+                )
+        return float(np.max(value))
 
     def _weights(self, point: Floats) -> Floats:
         """(states * counts, parameters): what one of each expected count adds to the gradient."""
@@ -118,13 +143,15 @@ class Likelihood:
 
     def _sum(self, point: Floats) -> dict[str, Any]:
         table, chunks = self.table(point), self.chunks
-        score = partial(_batch_scores, table, self._weights(point), chunks.blocks)
+        score = partial(
+            _batch_scores, table, self.emission(middles(self.starts)), self._weights(point), chunks.blocks
+        )
         value, jumps, information = 0.0, np.zeros(len(table)), np.zeros((len(point), len(point)))
         scores = np.zeros((chunks.pieces, chunks.blocks, len(point)))
-        for codes, pieces in chunks.groups():
-            for piece, (loglik, batch, ends) in zip(pieces, self.helpers.map(score, codes), strict=True):
-                value, jumps, information = value + loglik, jumps + ends, information + batch.T @ batch
-                np.add.at(scores, piece, batch.reshape(simd.LANES, chunks.blocks, -1))
+        for group in chunks.groups():
+            for batch, (loglik, own, ends) in zip(group, self.helpers.map(score, group), strict=True):
+                value, jumps, information = value + loglik, jumps + ends, information + own.T @ own
+                np.add.at(scores, batch.piece, own.reshape(simd.LANES, chunks.blocks, -1))
         return {
             "value": value,
             "scores": scores[scores.any(axis=2)],

@@ -54,7 +54,6 @@ def fit_history(
     pairs: Pairs,
     helpers: Helpers = ALONE,
     *,
-    false_time: float = 0.0,
     memory: float = 250e6,
     most_windows: float | None = None,
 ) -> Fitted | None:
@@ -71,7 +70,7 @@ def fit_history(
     anchor = Anchor(np.log(ages.mean / 2), 3.0 if cohort.contigs[0].recombination is None else 0.2)
     chunks = Chunks(sample, pairs, ages.typical, most_windows=most_windows or _PILOT_WINDOWS)
     start = np.append(np.full(len(starts), anchor.log_size), 0.0)
-    likelihood = Likelihood(chunks, starts, helpers, false_time)
+    likelihood = Likelihood(chunks, starts, helpers)
     pilot = Fitted(starts, fit(likelihood, start, anchor))
     if pilot.fit.at.value < likelihood.uniform_value() + _LEAST_GAIN:
         return None
@@ -86,7 +85,7 @@ def fit_history(
         most_windows=most_windows or np.inf,
         memory=memory,
     )
-    likelihood = Likelihood(chunks, starts, helpers, false_time)
+    likelihood = Likelihood(chunks, starts, helpers)
     return Fitted(starts, fit(likelihood, pilot.fit.at.point, anchor, pilot.fit.roughness))
 
 

@@ -15,6 +15,7 @@ from coalhmm.errors import InputError
 
 EVENTS = 0.4  # mutations and recombinations that a pair of typical age expects in a window
 _MOST_RECOMBINATION = 10.0  # times the mutation rate; more than this makes the windows no narrower
+_LEAST_SEEN = 0.01
 FEWEST_DIFFERENCES = 20
 
 
@@ -34,6 +35,17 @@ def spread(pairs: Pairs, count: int) -> tuple[Ints, Ints]:
     """At most `count` of the pairs, evenly spaced."""
     count = min(len(pairs), count)
     return pairs.take(np.arange(count) * len(pairs) // count)
+
+
+def call_errors(cohort: Cohort, first: Ints, second: Ints) -> tuple[Floats, Floats]:
+    """The share of each pair's differences that is seen, and the generations that false ones seem to add."""
+    if cohort.noise is None:
+        return np.ones(len(first)), np.zeros(len(first))
+    owner = cohort.samples.owner
+    seen, false = cohort.noise.of_pairs(owner[first], owner[second])
+    seen = np.clip(seen, _LEAST_SEEN, 1.0)
+    bases = sum(data.called.length for data in cohort.haplotypes)
+    return seen, false * bases / (2 * seen * cohort.exposure)
 
 
 def longest(cohort: Cohort, count: int) -> Cohort:
@@ -58,16 +70,18 @@ def _exposures(contig: Contig, first: int, second: int) -> Floats:
 
 def rough_ages(cohort: Cohort, pairs: Pairs) -> Ages:
     work = sum(contig.haplotypes.num_sites + 10_000 for contig in cohort.contigs)
-    gaps, exposure = [], 0.0
-    for pair in zip(*spread(pairs, int(np.clip(1e7 / work, 2, 32))), strict=True):
+    gaps, exposure, false = [], 0.0, 0.0
+    chosen = spread(pairs, int(np.clip(1e7 / work, 2, 32)))
+    for first, second, seen, false_time in zip(*chosen, *call_errors(cohort, *chosen), strict=True):
         for contig in cohort.contigs:
-            at = _exposures(contig, *pair)
+            at = seen * _exposures(contig, first, second)
+            false += 2 * false_time * float(at[-1] - at[0])
             gaps.append(np.diff(at[:-1]))
             exposure += float(at[-1] - at[0])
     if not exposure:
         raise InputError(f"{cohort.source}: no called base can mutate, so its size history is unknown.")
     spacing = np.concatenate(gaps)
-    mean = max(len(spacing), 0.5) / (2 * exposure)
+    mean = max(len(spacing) - false, 0.05 * len(spacing), 0.5) / (2 * exposure)
     gap = max(float(np.median(spacing)), 0.01 / mean) if len(spacing) >= FEWEST_DIFFERENCES else np.inf
     return Ages(mean, max(mean, float(np.log(2)) / (2 * gap)), len(spacing))
 

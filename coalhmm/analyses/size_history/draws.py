@@ -1,5 +1,6 @@
 """Ki and Terhorst's estimator: draws from XSMC's posterior, then a smoothed Nelson-Aalen hazard."""
 
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ from coalhmm.data.outputs import Request
 from coalhmm.data.pairs import Pairs
 from coalhmm.errors import InputError
 from coalhmm.sizes.likelihood import ALONE, Helpers
+from coalhmm.sizes.scales import call_errors, spread
 from coalhmm.xsmc.model import XsmcModel
 from coalhmm.xsmc.scale import choose_window, mean_rates
 
@@ -20,6 +22,7 @@ DRAWS = 100_000
 SMOOTHING = 0.02  # the share of the draws under the kernel
 _MOST_PATHS = 100
 _SEGMENTS = 3e6  # in all paths together, unless one path for each pair has more
+_PAIRS_AVERAGED = 10_000
 _BLOCKS = 100
 _BOOTSTRAPS = 200
 
@@ -54,6 +57,10 @@ def _on_contig(
 def draw_times(
     cohort: Cohort, pairs: Pairs, prior: SizeHistory, seed: int, helpers: Helpers = ALONE
 ) -> Draws:
+    # One decoder serves all pairs, so it takes their mean errors.
+    seen, false_time = call_errors(cohort, *spread(pairs, _PAIRS_AVERAGED))
+    contigs = (replace(contig, mutation=contig.mutation_map.scaled(seen.mean())) for contig in cohort.contigs)
+    cohort = replace(cohort, contigs=tuple(contigs), noise=None)
     mutation, recombination = mean_rates(cohort)
     spans = np.array([contig.haplotypes.end - contig.haplotypes.start for contig in cohort.contigs])
     segments = len(pairs) * (len(spans) + 2 * prior.mean_time * recombination * spans.sum())
@@ -63,6 +70,7 @@ def draw_times(
         request=Request(()),
         paths=int(np.clip(_SEGMENTS / segments, 1, _MOST_PATHS)),
         seed=seed,
+        false_time=float(np.average(false_time, weights=seen)),
     )
 
     found = helpers.map(partial(_on_contig, model, pairs, spans), enumerate(cohort.contigs))

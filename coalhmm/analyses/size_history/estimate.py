@@ -61,7 +61,6 @@ class Estimator:
             cohort,
             pairs,
             self.helpers,
-            false_time=self.ready.false_time,
             memory=self.memory,
             most_windows=most_windows,
         )
@@ -159,7 +158,7 @@ def estimating(
         logger.info("Leaving out %d haploid samples, which have no pair within; see --pairs.", haploids)
     with working_in(store, execution) as workshop, start_workers(execution) as workers:
         if workshop:
-            workshop.begin(fingerprint(__version__, ready.cohort.contigs, ready.false_time), {})
+            workshop.begin(fingerprint(__version__, ready.cohort.contigs, ready.cohort.noise), {})
         helpers = Replaying(workers, workshop)
         try:
             yield Estimator(

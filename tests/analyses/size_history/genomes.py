@@ -1,10 +1,12 @@
+from dataclasses import replace
 from functools import cache
 
 import msprime
 import numpy as np
 
 import coalhmm
-from coalhmm import SizeHistory
+from coalhmm import Haplotypes, SizeHistory
+from coalhmm.data.noise import Noise
 
 RATE = 1.5e-8
 CONSTANT = SizeHistory.constant(10_000)
@@ -29,6 +31,23 @@ def trees(history=CONSTANT, length=2e7, individuals=1, seed=2, recombination=RAT
 
 def cohort(*args, options=None, **kwargs):
     return coalhmm.load(trees(*args, **kwargs), **{"mutation_rate": RATE} | (options or {}))
+
+
+def miscalled(sensitivity, false_rate, length=2e7):
+    """Diploids that lost heterozygotes and gained false ones, each at its own rates."""
+    data, rng = trees(length=length, individuals=len(sensitivity)), np.random.default_rng(1)
+    calls = np.minimum(data.genotype_matrix(), 1).reshape(data.num_sites, -1, 2)
+    kept = np.take_along_axis(calls, rng.integers(0, 2, (*calls.shape[:2], 1)), axis=2)
+    calls = np.where((rng.random(calls.shape[:2]) < sensitivity)[..., None], calls, kept)
+    carriers = np.repeat(np.arange(len(false_rate)), rng.poisson(np.multiply(false_rate, length)))
+    false = np.eye(2 * len(false_rate), dtype=int)[2 * carriers]
+    at, rows = np.unique(
+        np.append(data.sites_position, rng.integers(0, length, len(false))), return_index=True
+    )
+    genotypes = np.vstack([calls.reshape(len(calls), -1), false])[rows]
+    damaged = Haplotypes.from_matrix(genotypes, at, span=(0, length))
+    noise = Noise(np.array(sensitivity), np.array(false_rate), 40_000 * RATE)
+    return replace(coalhmm.load(damaged, mutation_rate=RATE), noise=noise)
 
 
 def error(estimate, truth):

@@ -14,7 +14,7 @@ from coalhmm.data.mask import Mask
 from coalhmm.data.pairs import ListedPairs
 from coalhmm.data.rates import RateMap
 from coalhmm.sizes.penalised import fit_prior
-from tests.analyses.size_history.genomes import BOTTLENECK, CONSTANT, RATE, cohort, error, trees
+from tests.analyses.size_history.genomes import BOTTLENECK, CONSTANT, RATE, cohort, error, miscalled, trees
 
 
 def changed(base, **changes):
@@ -83,6 +83,21 @@ def test_missing_calls_do_not_bias_the_size():
     genotypes[np.random.default_rng(1).random(genotypes.shape) < 0.15] = -1
     gappy = Haplotypes.from_matrix(genotypes, data.sites_position, span=(0, 4e6))
     assert error(estimate_size_history(coalhmm.load(gappy, mutation_rate=RATE)), CONSTANT) < 0.15
+
+
+def test_each_samples_lost_and_false_heterozygotes_are_allowed_for():
+    data = miscalled([0.4, 0.7, 1.0], [0.0, 2e-5, 1e-4])
+    assert error(estimate_size_history(data), CONSTANT) < 0.12
+    assert max(error(own, CONSTANT) for own in estimate_each_sample(data).values()) < 0.2
+    assert fit_prior(data).mean_time == pytest.approx(20_000, rel=0.1)
+    assert watterson(data).mean_time == pytest.approx(20_000, rel=0.1)
+
+
+def test_one_sample_at_low_depth_gives_the_right_size_by_every_estimator(monkeypatch):
+    monkeypatch.setattr(draws, "_MOST_PATHS", 10)
+    data = miscalled([0.5], [2e-5])
+    for history in (watterson(data), fit_prior(data), estimate_size_history(data, method="xsmc").history):
+        assert history.mean_time == pytest.approx(20_000, rel=0.1)
 
 
 def test_every_contig_counts():

@@ -7,6 +7,7 @@ from coalhmm import Execution, Haplotypes, SizeHistory
 from coalhmm.asmc.transitions import transitions
 from coalhmm.data.cohort import Cohort, Contig
 from coalhmm.data.mask import Mask
+from coalhmm.data.noise import Noise
 from coalhmm.data.pairs import all_pairs
 from coalhmm.data.rates import RateMap
 from coalhmm.run.tasks import Replaying
@@ -29,8 +30,10 @@ def plain_log_likelihood(likelihood, point):
     jumps = rates_between(step)
     change, times, total = jumps - np.diag(jumps.sum(axis=1)), chain.middles(likelihood.starts), 0.0
     odds = (lambda t: np.expm1(2 * t * data.bin_exposure)) if data.bin_exposure else (lambda t: t)
-    hit = odds(times) / odds(0.5 / data.exposure)
-    for codes, _ in data.groups():
+    for group in data.groups():
+        codes, _, share, false = map(np.array, zip(*group, strict=True))
+        share, false = share.reshape(-1, 1), false.reshape(-1, 1)
+        hit = odds(share * (times + false)) / odds(share * (0.5 / data.exposure + false))
         alpha = step.mass
         for hits, seen, distance in codes.transpose(1, 2, 0, 3).reshape(data.length, 3, -1, 1):
             share = distance / kernel.FULL * (1 - 1e-5) + 1e-5
@@ -52,7 +55,7 @@ def messy_cohort(seed, bin_size=1):
         knots = np.linspace(0, length, 7)
         morgans = np.cumsum(np.append(0, rng.choice([0, 1e-8, 8e-8], 6) * np.diff(knots)))
         contigs.append(Contig(data, RateMap(knots, morgans), RateMap.flat(2e-8)))
-    return Cohort(tuple(contigs))
+    return Cohort(tuple(contigs), noise=Noise(np.array([0.6, 1.0]), np.array([0, 2e-5]), 1e-3))
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -96,7 +99,7 @@ def test_chunks_keep_every_difference_and_all_exposure():
     data = replace(data, called=Mask.of([0], [3e5]))
     cohort = Cohort((Contig(data, RateMap.flat(3e-8), RateMap.flat(1e-8)),))
     cut = chunks.Chunks(cohort, all_pairs(cohort.samples), 20_000)
-    ((codes, _),) = cut.groups()
+    codes = np.array([batch.codes for group in cut.groups() for batch in group])
     assert codes[:, :, 0].sum() == (genotypes[:, [0, 0, 1]] != genotypes[:, [1, 2, 2]]).sum()
     assert codes[:, :, 1].sum() * cut.exposure / kernel.FULL == pytest.approx(3 * 3e5 * 1e-8, rel=1e-4)
 
@@ -106,7 +109,7 @@ def test_memory_and_threads_do_not_change_the_result(monkeypatch):
     monkeypatch.setattr(chunks, "_LONGEST", 4)
     cohort, point = messy_cohort(4), np.append(np.full(len(STARTS), 9.0), 0.0)
     cut = [chunks.Chunks(cohort, all_pairs(cohort.samples), 20_000, memory=size) for size in (0, np.inf)]
-    assert [len(codes) > 1 for codes, _ in cut[0].groups()].count(True) > 1
+    assert [len(group) > 1 for group in cut[0].groups()].count(True) > 1
     with start_workers(Execution(threads=2)) as workers:
         one, other = (
             Likelihood(cut[0], STARTS)(point),
