@@ -49,10 +49,10 @@ def read(path: Path, options: ReadOptions) -> Reading:
             continue
         codes = np.frombuffer(letters, np.uint8)
         positions = 1 + size * np.flatnonzero(np.isin(codes, list(_HETEROZYGOUS)))
-        if not positions.size:
+        seen = ~np.isin(codes, list(_UNCALLED))
+        if not seen.any():
             options.counts["empty_contigs"] += 1
             continue
-        seen = ~np.isin(codes, list(_UNCALLED))
         edges = 1 + size * np.flatnonzero(np.diff(seen, prepend=False, append=False))
         contigs[name] = Haplotypes(
             contig=name,
@@ -62,7 +62,12 @@ def read(path: Path, options: ReadOptions) -> Reading:
             start=float(edges[0]),
             end=float(edges[-1]),
             called=Mask.of(edges[::2], edges[1::2]),
-            unphased={0: int(positions[0])},
+            unphased={0: int(positions[0])} if positions.size else {},
             bin_size=size,
+        )
+    if contigs and not options.region and not any(data.num_sites for data in contigs.values()):
+        raise InputError(
+            f"{path} has no heterozygous bin (K). Make it from a diploid consensus, which writes "
+            "heterozygotes as ambiguity codes, or give the sample's VCF."
         )
     return Reading(contigs=list(contigs.values()))

@@ -7,12 +7,13 @@ import numpy as np
 
 from coalhmm.data import mismatches
 from coalhmm.data.arrays import Array, Floats, Ints
-from coalhmm.data.cohort import Cohort, Contig
+from coalhmm.data.joined import Joined
 from coalhmm.data.pairs import ListedPairs, Pairs
 from coalhmm.data.windows import distances
 from coalhmm.simd import LANES
+from coalhmm.sizes.genome import Genome
 from coalhmm.sizes.kernel import FULL, NEW_CONTIG, STRIDE
-from coalhmm.sizes.scales import call_errors, genetic_map, spread, window_clock, window_edges
+from coalhmm.sizes.scales import spread, window_clock, window_edges
 
 _MOST_HITS = 10  # in a window; more say nothing new, and would overflow
 _BATCH = 64  # chunks: a whole number of vectors on any processor
@@ -42,7 +43,7 @@ class Chunks:
     Args:
         age, scale: The windows suit pairs of this age, and this factor on the genetic map.
         most_windows: Past this, pairs are left out, since they share much of their history. At least
-            four are kept, each on the middle part of every contig.
+            four are kept, each on the middle of every part.
         memory: Bytes of chunks to keep. The others are laid out again for every pass.
 
     Attributes:
@@ -54,7 +55,7 @@ class Chunks:
 
     def __init__(
         self,
-        cohort: Cohort,
+        genome: Genome,
         pairs: Pairs,
         age: float,
         *,
@@ -62,31 +63,33 @@ class Chunks:
         most_windows: float = np.inf,
         memory: float = np.inf,
     ) -> None:
-        contigs = [contig for contig in cohort.contigs if contig.haplotypes.called.length]
-        clocks = [window_clock(contig, age, scale) for contig in contigs]
+        self.genome = genome
+        clocks = [window_clock(contig, age, scale) for contig in genome.contigs]
         per_pair = sum(max(clock.cumulative[-1], 1.0) for clock in clocks)
         room = max(4.0, most_windows / max(per_pair, _SHORTEST))
         self.pairs = pairs if len(pairs) <= room else ListedPairs(*spread(pairs, int(room)))
         share = min(1.0, most_windows / (len(self.pairs) * per_pair))
         self.is_whole = share == 1 and self.pairs is pairs
-        parts = [(one, window_edges(one, clock, share)) for one, clock in zip(contigs, clocks, strict=True)]
-        parts = [(contig, edges) for contig, edges in parts if len(edges) > 1]
+        parts = [
+            (one, window_edges(one, clock, share)) for one, clock in zip(genome.parts, clocks, strict=True)
+        ]
+        parts = [(part, edges) for part, edges in parts if len(edges) > 1]
         self._choose_units(parts)
         self._choose_shape(sum(len(edges) - 1 for _, edges in parts))
         self._cut(parts)
-        self._cohort, self._memory = cohort, memory
+        self._memory = memory
         self._kept: dict[int, list[Batch]] = {}
 
-    def _choose_units(self, parts: list[tuple[Contig, Floats]]) -> None:
-        self.exposure = max(float(np.diff(contig.mutation_map.at(edges)).max()) for contig, edges in parts)
+    def _choose_units(self, parts: list[tuple[Joined, Floats]]) -> None:
+        self.exposure = max(float(np.diff(part.contig.mutation_map.at(edges)).max()) for part, edges in parts)
         longest, morgans = 1e-9 * self.exposure, 0.0
-        for contig, edges in parts:
-            steps = np.diff(genetic_map(contig).at(edges))
+        for part, edges in parts:
+            steps = np.diff(part.contig.genetic_map.at(edges))
             longest, morgans = max(longest, float(steps.max())), morgans + float(steps.sum())
         # A bin in a hotspot cannot be split, and must not coarsen the unit for all the rest.
         self.morgans = min(longest, 4 * (self.exposure + morgans / sum(len(edges) - 1 for _, edges in parts)))
-        bin_size = parts[0][0].haplotypes.bin_size
-        self.bin_exposure = bin_size * parts[0][0].mutation_map.mean_rate if bin_size > 1 else 0.0
+        bin_size = self.genome.bin_size
+        self.bin_exposure = bin_size * self.genome.mutation_rate if bin_size > 1 else 0.0
 
     def _choose_shape(self, per_pair: int) -> None:
         self.windows = per_pair * len(self.pairs)
@@ -97,17 +100,19 @@ class Chunks:
         self.blocks = max(1, length // max(_BLOCK, per_pair // 4096))
         self.length = -(-length // (self.blocks * STRIDE)) * self.blocks * STRIDE
 
-    def _cut(self, parts: list[tuple[Contig, Floats]]) -> None:
+    def _cut(self, parts: list[tuple[Joined, Floats]]) -> None:
         self._distance, self._seen = np.zeros((2, self.pieces * (self.length - 1)), np.uint8)
         self._cuts: list[tuple[mismatches.Windows, slice]] = []
         start = 0
-        for contig, edges in parts:
+        for part, edges in parts:
+            contig = part.contig
             data, span = contig.haplotypes, slice(start, start + len(edges) - 1)
             cut = mismatches.cut(
                 contig, np.concatenate([[data.start], edges, [data.end]])
             )  # two spare windows
-            steps = distances(Contig(data, genetic_map(contig)), edges)
-            self._distance[start], self._distance[span][1:] = NEW_CONTIG, _coded(steps, self.morgans)
+            steps = distances(contig, edges)
+            self._distance[span][1:] = _coded(steps, self.morgans)
+            self._distance[span][np.diff(part.owner(edges[:-1]), prepend=-1) > 0] = NEW_CONTIG
             self._seen[span] = _coded(np.diff(cut.window_edges[1:-1]), self.exposure)
             self._cuts.append((cut, span))
             start = span.stop
@@ -130,7 +135,7 @@ class Chunks:
 
     def _deal(self, first: Ints, second: Ints) -> list[Batch]:
         """Give the lanes those chunks in which anything was seen."""
-        sensitivity, false_time = call_errors(self._cohort, first, second)
+        sensitivity, false_time = self.genome.call_errors(first, second)
         stream = self._observe(first, second, sensitivity)
         stream, distance = (
             stream.reshape(len(stream), 2, self.pieces, -1),

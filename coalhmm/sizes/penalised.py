@@ -13,12 +13,12 @@ from coalhmm.errors import InputError
 from coalhmm.sizes import chain, scales
 from coalhmm.sizes.chunks import Chunks
 from coalhmm.sizes.fit import Anchor, Fit, fit
+from coalhmm.sizes.genome import Genome
 from coalhmm.sizes.likelihood import ALONE, Helpers, Likelihood
 
 _PILOT_WINDOWS = 3e5
 _PRIOR_WINDOWS = 5e5
 _PRIOR_PAIRS = 32
-_SAMPLED_CONTIGS = 200
 _LEAST_GAIN = 3.0  # in log likelihood, over evenly spread differences
 
 
@@ -50,7 +50,7 @@ class Fitted:
 
 
 def fit_history(
-    cohort: Cohort,
+    genome: Genome,
     pairs: Pairs,
     helpers: Helpers = ALONE,
     *,
@@ -61,24 +61,22 @@ def fit_history(
 
     None if the differences are too few, or too evenly spread, to show more than one coalescence time.
     """
-    sample = scales.longest(cohort, _SAMPLED_CONTIGS)
-    ages = scales.rough_ages(sample, pairs)
+    ages = scales.rough_ages(genome, pairs)
     if ages.differences < scales.FEWEST_DIFFERENCES:
         return None
     starts = chain.grid(ages.mean / 400, ages.typical * 12)
     # Even a known rate is given some slack, since the SMC' with a smooth map sees too little recombination.
-    anchor = Anchor(np.log(ages.mean / 2), 3.0 if cohort.contigs[0].recombination is None else 0.2)
-    chunks = Chunks(sample, pairs, ages.typical, most_windows=most_windows or _PILOT_WINDOWS)
+    anchor = Anchor(np.log(ages.mean / 2), 0.2 if genome.has_map else 3.0)
+    chunks = Chunks(genome, pairs, ages.typical, most_windows=most_windows or _PILOT_WINDOWS)
     start = np.append(np.full(len(starts), anchor.log_size), 0.0)
     likelihood = Likelihood(chunks, starts, helpers)
     pilot = Fitted(starts, fit(likelihood, start, anchor))
     if pilot.fit.at.value < likelihood.uniform_value() + _LEAST_GAIN:
         return None
-    whole = chunks.is_whole and len(sample.contigs) == len(cohort.contigs)
-    if pilot.rate_factor < 2 and (whole or most_windows):  # otherwise the windows were too wide
+    if pilot.rate_factor < 2 and (chunks.is_whole or most_windows):  # otherwise the windows were too wide
         return pilot
     chunks = Chunks(
-        sample if most_windows else cohort,
+        genome,
         pairs,
         ages.typical,
         scale=max(pilot.rate_factor, 0.5),
@@ -108,5 +106,5 @@ def fit_prior(cohort: Cohort) -> SizeHistory:
 
     With little data it is close to constant, and with almost no differences it is Watterson's estimate.
     """
-    fitted = fit_history(cohort, _pairs_for_prior(cohort), most_windows=_PRIOR_WINDOWS)
+    fitted = fit_history(Genome.of(cohort), _pairs_for_prior(cohort), most_windows=_PRIOR_WINDOWS)
     return watterson(cohort) if fitted is None else fitted.history

@@ -83,8 +83,9 @@ def test_multihetsep(tmp_path):
 
 
 def test_psmcfa(tmp_path):
-    path = write(tmp_path / "me.psmcfa", ">chr1 note\nNNTK\nTNkT\n>chr2\nTTTT\n")
-    data = only(load(path, bin_size=10))
+    path = write(tmp_path / "me.psmcfa", ">chr1 note\nNNTK\nTNkT\n>chr2\nTTTT\n>chr3\nNN\n")
+    data, homozygous = load(path, bin_size=10).haplotypes
+    assert (homozygous.num_sites, spans(homozygous.called)) == (0, [(1, 41)])
     assert (data.contig, data.samples.names, data.bin_size) == ("chr1", ("me",), 10)
     assert (data.positions.tolist(), spans(data.called)) == ([31, 61], [(21, 51), (61, 81)])
     assert data.matrix().sum(axis=1).tolist() == [1, 1]

@@ -13,8 +13,9 @@ from coalhmm.data.history import SizeHistory
 from coalhmm.data.outputs import Request
 from coalhmm.data.pairs import Pairs
 from coalhmm.errors import InputError
+from coalhmm.sizes.genome import Genome
 from coalhmm.sizes.likelihood import ALONE, Helpers
-from coalhmm.sizes.scales import call_errors, spread
+from coalhmm.sizes.scales import spread
 from coalhmm.xsmc.model import XsmcModel
 from coalhmm.xsmc.scale import choose_window, mean_rates
 
@@ -58,7 +59,7 @@ def draw_times(
     cohort: Cohort, pairs: Pairs, prior: SizeHistory, seed: int, helpers: Helpers = ALONE
 ) -> Draws:
     # One decoder serves all pairs, so it takes their mean errors.
-    seen, false_time = call_errors(cohort, *spread(pairs, _PAIRS_AVERAGED))
+    seen, false_time = Genome.of(cohort).call_errors(*spread(pairs, _PAIRS_AVERAGED))
     contigs = (replace(contig, mutation=contig.mutation_map.scaled(seen.mean())) for contig in cohort.contigs)
     cohort = replace(cohort, contigs=tuple(contigs), noise=None)
     mutation, recombination = mean_rates(cohort)

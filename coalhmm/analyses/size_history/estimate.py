@@ -24,7 +24,8 @@ from coalhmm.run.execution import Execution
 from coalhmm.run.tasks import Replaying
 from coalhmm.run.workers import start_workers
 from coalhmm.run.workshop import Store, working_in
-from coalhmm.sizes import chain, scales
+from coalhmm.sizes import chain
+from coalhmm.sizes.genome import Genome
 from coalhmm.sizes.penalised import Fitted, fit_history
 from coalhmm.version import __version__
 
@@ -47,6 +48,7 @@ class Estimator:
     """Prepared data with checked options, and the workers to fit them on."""
 
     ready: Prepared
+    genome: Genome
     method: str
     rounds: int
     level: float
@@ -58,7 +60,7 @@ class Estimator:
     def of(self, pairs: Pairs) -> SizeEstimate:
         cohort, most_windows = self.ready.cohort, _RATE_WINDOWS if self.method == "xsmc" else None
         fitted = fit_history(
-            cohort,
+            self.genome,
             pairs,
             self.helpers,
             memory=self.memory,
@@ -70,7 +72,7 @@ class Estimator:
                 "history. It needs a long stretch that recombines. For inbred lines, or haploids written as "
                 "diploids, add --inbred."
             )
-        rate = _mean_rate(cohort, fitted.rate_factor)
+        rate = fitted.rate_factor * self.genome.recombination_rate
         parameters: dict[str, Any] = {"method": self.method, "pairs": len(pairs), "level": self.level}
         parameters |= {"fitted_recombination_rate": rate, "version": __version__}
         if cohort.contigs[0].recombination is not None:
@@ -156,13 +158,22 @@ def estimating(
         ready.cohort.samples.names
     ):
         logger.info("Leaving out %d haploid samples, which have no pair within; see --pairs.", haploids)
+    genome = Genome.of(ready.cohort)
     with working_in(store, execution) as workshop, start_workers(execution) as workers:
         if workshop:
-            workshop.begin(fingerprint(__version__, ready.cohort.contigs, ready.cohort.noise), {})
+            workshop.begin(fingerprint(__version__, genome), {})
         helpers = Replaying(workers, workshop)
         try:
             yield Estimator(
-                ready, method, rounds or 1, level, generation_time, seed, helpers, execution.max_memory
+                ready,
+                genome,
+                method,
+                rounds or 1,
+                level,
+                generation_time,
+                seed,
+                helpers,
+                execution.max_memory,
             )
         except InputError:
             if workshop:  # a refused fit must not stand in the corrected command's way
@@ -217,12 +228,6 @@ def _check_options(method: str, rounds: int | None, level: float, generation_tim
         raise InputError(f"The band's level must lie between 0 and 1, as in 0.9; got {level}.")
     if generation_time is not None:
         require_positive("The generation time", generation_time)
-
-
-def _mean_rate(cohort: Cohort, factor: float) -> float:
-    ends = [np.array([contig.haplotypes.start, contig.haplotypes.end]) for contig in cohort.contigs]
-    morgans = sum(np.ptp(scales.genetic_map(c).at(own)) for c, own in zip(cohort.contigs, ends, strict=True))
-    return float(factor * morgans / np.ptp(ends, axis=1).sum())
 
 
 def _fitted_curve(fitted: Fitted, level: float) -> Curve:

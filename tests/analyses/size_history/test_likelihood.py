@@ -13,6 +13,7 @@ from coalhmm.data.rates import RateMap
 from coalhmm.run.tasks import Replaying
 from coalhmm.run.workers import start_workers
 from coalhmm.sizes import chain, chunks, kernel
+from coalhmm.sizes.genome import Genome
 from coalhmm.sizes.likelihood import Likelihood
 
 STARTS = chain.grid(2_000, 100_000)
@@ -83,7 +84,7 @@ def test_chain_has_the_rates_of_the_smc_prime():
 @pytest.mark.parametrize(("seed", "bin_size"), [(1, 1), (2, 1), (3, 100)])
 def test_value_and_gradient_match_dense_matrices(seed, bin_size):
     cohort, rng = messy_cohort(seed, bin_size), np.random.default_rng(seed)
-    likelihood = Likelihood(chunks.Chunks(cohort, all_pairs(cohort.samples), 20_000), STARTS)
+    likelihood = Likelihood(chunks.Chunks(Genome.of(cohort), all_pairs(cohort.samples), 20_000), STARTS)
     point = np.append(rng.normal(9.5, 0.7, len(STARTS)), 0.3)
     found = likelihood(point)
     assert found.value == pytest.approx(plain_log_likelihood(likelihood, point), abs=0.01)
@@ -98,7 +99,7 @@ def test_chunks_keep_every_difference_and_all_exposure():
     data = Haplotypes.from_matrix(genotypes, np.arange(300) * 1000.0, ploidy=1, span=(0, 4e5))
     data = replace(data, called=Mask.of([0], [3e5]))
     cohort = Cohort((Contig(data, RateMap.flat(3e-8), RateMap.flat(1e-8)),))
-    cut = chunks.Chunks(cohort, all_pairs(cohort.samples), 20_000)
+    cut = chunks.Chunks(Genome.of(cohort), all_pairs(cohort.samples), 20_000)
     codes = np.array([batch.codes for group in cut.groups() for batch in group])
     assert codes[:, :, 0].sum() == (genotypes[:, [0, 0, 1]] != genotypes[:, [1, 2, 2]]).sum()
     assert codes[:, :, 1].sum() * cut.exposure / kernel.FULL == pytest.approx(3 * 3e5 * 1e-8, rel=1e-4)
@@ -108,7 +109,10 @@ def test_memory_and_threads_do_not_change_the_result(monkeypatch):
     monkeypatch.setattr(chunks, "_GROUP", 2_000)
     monkeypatch.setattr(chunks, "_LONGEST", 4)
     cohort, point = messy_cohort(4), np.append(np.full(len(STARTS), 9.0), 0.0)
-    cut = [chunks.Chunks(cohort, all_pairs(cohort.samples), 20_000, memory=size) for size in (0, np.inf)]
+    cut = [
+        chunks.Chunks(Genome.of(cohort), all_pairs(cohort.samples), 20_000, memory=size)
+        for size in (0, np.inf)
+    ]
     assert [len(group) > 1 for group in cut[0].groups()].count(True) > 1
     with start_workers(Execution(threads=2)) as workers:
         one, other = (
