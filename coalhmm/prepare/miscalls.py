@@ -18,13 +18,26 @@ from coalhmm.data.joined import join
 from coalhmm.data.windows import BASES, window_starts
 
 # Lengths are in the heterozygotes that they would hold outside a run; 500 are 0.5 to 1 Mb in humans.
-_WINDOW, _SHORTEST_RUN, _ALL_RUNS, _LONE_RUN = 25, 500, 1000, 2000
-_QUIET = 0.3  # of the usual heterozygosity: the most in a window of a run
+_WINDOW, _SHORTEST_RUN, _ALL_RUNS, _UNVOUCHED = 25, 500, 1000.0, 10_000
+_QUIET = 0.45  # of the usual heterozygosity: the most in a window of a run
 _WIDE = 0.5  # of the floor's mean spacing; closer heterozygotes may be one cluster
 _SPACINGS_IN_A_RUN, _SPACINGS_IN_ALL = 8, 20  # wide ones, after the discount for chance
+_SPACINGS_IN_A_TRACT, _FAR = 5, 15  # wide spacings that mark a young tract; mean ones between two
+_LEAST_OUTBRED = 0.15  # the share of a genome that may lie far from young tracts by chance
 _TIMES_THE_USUAL = 8  # a run's wide spacings, over those of the median quiet stretch
-_MOST_WITNESSES, _MOST_FOR_DIVERSITY = 6, 32
+_MOST_WITNESSES = 6
+_MEDIAN_SPACING = 0.45  # between heterozygotes, over the mean, in an outbred genome
+_CROWDING = 1.25  # the density around the median heterozygote, over the mean
+_USUAL_LIKENESS = 0.15  # of neighbouring windows, where recombination is about as common as mutation
+_EMPTY, _MOST_EMPTY = 10, 0.1  # a stretch of so many mean spacings, and the share of the runs' length
 _LEAST_ROUGHNESS = 0.6  # of the genome's; less marks a cold region
+
+
+def _differing(data: Haplotypes, first: int, second: int) -> Ints:
+    differ = data.alleles[first] ^ data.alleles[second]
+    if data.unobserved is not None:
+        differ &= ~(data.unobserved[first] | data.unobserved[second])
+    return np.flatnonzero(bits.unpack(differ, data.num_sites))
 
 
 @dataclass(frozen=True)
@@ -70,10 +83,7 @@ class _Genome:
 
     def places(self, first: int, second: int, chosen: Bools, bases: Floats) -> Floats:
         """The pair's called bases before each of its mismatches in the `chosen` windows."""
-        differ, unobserved = self.data.alleles[first] ^ self.data.alleles[second], self.data.unobserved
-        if unobserved is not None:
-            differ &= ~(unobserved[first] | unobserved[second])
-        sites = np.flatnonzero(bits.unpack(differ, self.data.num_sites))
+        sites = _differing(self.data, first, second)
         sites = sites[chosen[self.windows.site_window[sites]]]
         window = self.windows.site_window[sites]
         return np.cumsum(bases)[window] - (1 - self._site_shares[sites]) * bases[window]
@@ -119,13 +129,26 @@ def _floor(spacings: Floats) -> float:
     return float(rate)
 
 
+def _usual_density(density: Floats, counts: Floats) -> float:
+    """Heterozygosity outside runs. It is taken around the median heterozygote, which few runs hold."""
+    order = np.argsort(density)
+    below = np.cumsum(counts[order])
+    return float(density[order[np.searchsorted(below, below[-1] / 2)]]) / _CROWDING
+
+
+def _turnover(density: Floats, chosen: Bools) -> float:
+    """1, or less if neighbours among the `chosen` windows are so alike that tracts must hold many mutations."""
+    high, both = density > np.median(density[chosen]), chosen[1:] & chosen[:-1]
+    likeness = 2 * np.count_nonzero(both & (high[1:] == high[:-1])) / max(both.sum(), 1) - 1
+    return _USUAL_LIKENESS / max(likeness, _USUAL_LIKENESS)
+
+
 def _false_rate(genome: _Genome, first: int, second: int) -> float:
     counts, bases = genome.compare(first, second)
-    if not counts.any():
+    is_full, density = bases >= bases.max() / 4, counts / np.maximum(bases, 1)
+    if not counts[is_full].any():
         return 0.0
-    # The runs themselves lower the mean, but not the upper quantiles.
-    is_full = bases >= bases.max() / 4
-    usual = max(counts.sum() / bases.sum(), np.quantile(counts[is_full] / bases[is_full], 0.9) / 2)
+    usual = _usual_density(density[is_full], counts[is_full])
     quiet = counts <= _QUIET * usual * np.where(is_full, bases, bases.max() / 4)
     goes_on = quiet[:-1] & quiet[1:] & ~genome.opens[1:]
     starts = np.flatnonzero(quiet & ~np.append(False, goes_on))
@@ -145,27 +168,37 @@ def _false_rate(genome: _Genome, first: int, second: int) -> float:
     floor = _floor(spacings[is_long[run]])
     wide = np.bincount(run[spacings > _WIDE / floor], minlength=len(starts))
 
-    # After a bottleneck a recombination often leads to another young tract, and all quiet stretches are long.
-    evidence = wide * (1 - bases[quiet].sum() / bases.sum()) * genome.recombination(starts, stops)
+    # After a bottleneck a recombination often leads to another young tract, so little lies far from one.
+    young = wide >= _SPACINGS_IN_A_TRACT
+    between = np.append(reach[starts[young]], reach[-1]) - np.append(0, reach[stops[young]])
+    outbred = between[between > _FAR / floor].sum() / reach[-1]
+    evidence = wide * max(outbred - _LEAST_OUTBRED, 0) / (1 - _LEAST_OUTBRED)
+    evidence *= genome.recombination(starts, stops)
+    outside = is_full & ~np.repeat(is_long, np.diff(np.r_[0, starts[1:], len(quiet)]))
+    outside |= is_full & ~quiet
+    evidence *= _turnover(density, outside)
     too_long = is_long & (evidence >= _SPACINGS_IN_A_RUN)
     too_long &= wide >= _TIMES_THE_USUAL * np.median(wide[wide > 0])
-    may_be_cold = genome.morgans is None and genome.roughness is None and too_long.sum() == 1
-    needed = _LONE_RUN if may_be_cold else _ALL_RUNS
+    needed = _ALL_RUNS
+    if genome.morgans is None and genome.roughness is None:
+        # Only length now tells a run from a cold region, which is this young with the chance floor / usual.
+        needed += _UNVOUCHED * (0.04 + floor / usual)
     if evidence[too_long].sum() < _SPACINGS_IN_ALL or lengths[too_long].sum() < needed:
         return 0.0
+    if spacings[spacings > _EMPTY / floor].sum() > _MOST_EMPTY * spacings[too_long[run]].sum():
+        return 0.0  # errors would not spare these stretches
     return min(floor, _floor(spacings[too_long[run]]))
 
 
 def _heterozygosity(cohort: Cohort) -> float:
-    """For each called base, in some individuals and the longest contigs. It only sets the windows' width."""
-    samples, count = cohort.samples, _MOST_FOR_DIVERSITY
-    some = np.flatnonzero(samples.ploidy == 2)
-    some, found, bases = some[:: len(some) // count + 1], 0, 0.0
-    for data in sorted(cohort.haplotypes, key=lambda data: data.start - data.end)[:count]:
-        differ = data.alleles[samples.first[some]] ^ data.alleles[samples.last[some]]
-        found += sum(np.count_nonzero(bits.unpack(row, data.num_sites)) for row in differ)
-        bases += len(some) * data.called.length
-    return found / max(bases, 1)
+    """About how many bases are heterozygous outside runs, from some individuals and the longest contigs."""
+    samples, spacings = cohort.samples, [np.zeros(0)]
+    diploids = np.flatnonzero(samples.ploidy == 2)
+    for data in sorted(cohort.haplotypes, key=lambda data: data.start - data.end)[:_MOST_WITNESSES]:
+        for own in diploids[:: len(diploids) // _MOST_WITNESSES + 1]:
+            spacings.append(np.diff(data.positions[_differing(data, samples.first[own], samples.last[own])]))
+    every = np.concatenate(spacings)
+    return _MEDIAN_SPACING / max(float(np.median(every)), 1) if every.size else 0.0
 
 
 def false_heterozygotes(cohort: Cohort) -> Floats:
