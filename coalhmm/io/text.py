@@ -22,6 +22,9 @@ _ROWS_SNIFFED = 50
 _LARGEST_WHOLE = 2**53
 _NUMBER_LIKE = re.compile(r"[-+]?[.,]?\d(\S|\s\d)*|[-+]?(nan|inf)", re.IGNORECASE)
 _GROUPED = re.compile(r"[1-9]\d{0,2}((,\d{3})+\.\d+|(,\d{3}){2,}|(['\s]\d{3})+(\.\d+)?)")  # beyond doubt
+_GROUPED_BEFORE_COMMA = re.compile(r"[1-9]\d{0,2}([.'\s]\d{3})+,\d+")
+_DECIMAL_COMMA = re.compile(r"(?<![^\t])-?[\d.' \xa0]*\d,(\d{1,2}|\d{4,})(?![^\t])")
+_SPREADSHEET_ERROR = re.compile(r"#(N/A|NAME\?|(DIV/0|VALUE|REF|NUM|NULL)!)")
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}([,.' \xa0\u202f])\d{3}(\1\d{3})*")
 
 
@@ -100,11 +103,13 @@ class Table:
     def numbers(self, column: int, what: str, *, finite: bool = True) -> Floats:
         """A column of numbers, written with decimal points or decimal commas."""
         cells = self.text(column)
+        self._refuse_points_of_thousands(cells, what)
         with suppress(ValueError):
             values = np.array(cells, np.float64)
             if not finite or np.isfinite(values).all():
                 return values
         cells = [re.sub(r"[,'\s]", "", cell) if _GROUPED.fullmatch(cell) else cell for cell in cells]
+        cells = [re.sub(r"[.'\s]", "", own) if _GROUPED_BEFORE_COMMA.fullmatch(own) else own for own in cells]
         commas = [row for row, cell in enumerate(cells) if "," in cell]
         if commas and all(_THOUSANDS.fullmatch(cells[row]) for row in commas):
             raise self.error(
@@ -113,6 +118,14 @@ class Table:
         if commas and not any("." in cell for cell in cells):
             cells = [cell.replace(",", ".") for cell in cells]
         return self._convert(cells, column, what, finite)
+
+    def _refuse_points_of_thousands(self, cells: list[str], what: str) -> None:
+        """In a table with decimal commas, 12.500 may well be twelve thousand five hundred."""
+        row = next((row for row, cell in enumerate(cells) if "." in cell and "," not in cell), None)
+        if row is None or not _THOUSANDS.fullmatch(cells[row]):
+            return
+        if any("," in line and _DECIMAL_COMMA.search(line) for line in self.rows):
+            raise self.error(row, f"the point in {cells[row]!r} is ambiguous. Write {what} without grouping.")
 
     def whole_numbers(self, column: int, what: str) -> Ints:
         """A column of positions, which may be written as 1000000, 1e+06 or 1,000,000."""
@@ -163,9 +176,11 @@ def _splitter(sample: list[str]) -> Callable[[str], list[str]]:
 
 
 def _uncommented(line: str, known: Collection[str]) -> str:
-    """A `#` at the start or after a space opens a comment, unless it opens one of the `known` names."""
+    """A `#` at the start or after a space opens a comment, unless it opens a `known` name or `#N/A`."""
     for mark in re.finditer(r'^[\s,;"]*(#)| (#)', line) if "#" in line else ():
         rest = line[mark.end() - 1 :]
+        if _SPREADSHEET_ERROR.match(rest):
+            continue
         if not any(re.split(ends, rest)[0].strip() in known for ends in (r'[\s,;|"]', r'[\t,;|"]')):
             return line[: mark.start()]
     return line
