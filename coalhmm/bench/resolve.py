@@ -15,10 +15,11 @@ from coalhmm.data.history import Prior, SizeHistory
 from coalhmm.data.rates import RateMap
 from coalhmm.errors import InputError, listing, require_positive
 from coalhmm.io.contigs import look_up
-from coalhmm.io.histories import open_demography, size_history
-from coalhmm.io.history_files import Units
-from coalhmm.io.maps import ANY_CONTIG, read_genetic_map
-from coalhmm.io.models import find_species
+from coalhmm.io.demes_graphs import to_msprime
+from coalhmm.io.histories import size_history
+from coalhmm.io.history_files import ModelRate
+from coalhmm.io.maps import ANY_CONTIG, as_rate_map, read_genetic_map
+from coalhmm.io.models import find_species, from_model, read_demes
 from coalhmm.io.output import check_input
 from coalhmm.io.text import bare_suffix
 
@@ -85,13 +86,13 @@ def _resolve(scenario: Scenario) -> Setup:
         if scenario.contig:
             chromosome = _catalogue(species.genome.get_chromosome, scenario.contig)
     demography, names, mutation_rate = scenario.demography, scenario.populations, scenario.mutation_rate
+    recombination = ModelRate()
     if demography is None:
         if species is None:
             raise InputError(f"Scenario {scenario.name} needs a demography or a species.")
         demography = species.population_size * species.ploidy / 2
     elif _is_file(demography) and bare_suffix(demography) in (".yaml", ".yml"):
-        open_demography(demography, species, Units())  # refuses a faulty file with its reason
-        demography = demes.load(demography)
+        demography = read_demes(demography)
     elif isinstance(demography, str) and not _is_file(demography):
         if species is None:
             raise InputError(f"{demography} is not a file. If it is a stdpopsim model, give its species.")
@@ -103,8 +104,9 @@ def _resolve(scenario: Scenario) -> Setup:
         model = _catalogue(species.get_demographic_model, model_id)
         demography, names = model.model, names or tuple(filter(None, population.split(",")))
         mutation_rate = mutation_rate or model.mutation_rate
+        recombination = ModelRate(model.recombination_rate)
     if isinstance(demography, demes.Graph):
-        demography = msprime.Demography.from_demes(demography)
+        demography, recombination = to_msprime(demography), from_model(demography).recombination_rate
 
     if isinstance(demography, msprime.Demography):
         names = _sampled(demography, names)
@@ -113,6 +115,7 @@ def _resolve(scenario: Scenario) -> Setup:
         raise InputError(f"Scenario {scenario.name} names populations, but its demography has only one.")
     else:
         prior = Prior((one_history(demography),))
+    share = recombination.among(names).share
     if scenario.panmictic or not names:
         demography, names = _single_population(prior.histories[0]), ("pop_0",)
 
@@ -122,6 +125,8 @@ def _resolve(scenario: Scenario) -> Setup:
             raise InputError(f"Scenario {scenario.name} needs a {name} or a species.")
         if rates[name] is None and species is not None:
             rates[name] = getattr(chromosome, name) if chromosome else getattr(species.genome, f"mean_{name}")
+    if recombination.fitted and scenario.recombination_rate is None and rates["recombination_rate"]:
+        rates["recombination_rate"] = recombination.fitted  # unless the chromosome does not recombine
     whole = (
         RateMap.flat(rates["recombination_rate"] or 0) if scenario.sets_own_rate else _map(scenario, species)
     )
@@ -130,7 +135,7 @@ def _resolve(scenario: Scenario) -> Setup:
         dict.fromkeys(names, scenario.haplotypes // 2 // len(names)),
         prior,
         require_positive("The mutation rate", rates["mutation_rate"] or 0),
-        _stretch(whole, scenario),
+        _stretch(whole, scenario).scaled(share),
     )
 
 
@@ -168,12 +173,22 @@ def _map(scenario: Scenario, species: Any) -> RateMap:
     if isinstance(given, str):
         if species is None or scenario.contig is None:
             raise InputError(f"{given} is not a file. If it is a stdpopsim map, give its species and contig.")
-        given = _catalogue(species.get_genetic_map, given).get_chromosome_map(scenario.contig)
+        given = _catalogue_map(species, given, scenario.contig)
     if isinstance(given, RateMap):
         return given
     if not hasattr(given, "mass"):
         raise InputError(f'A genetic map is a file, "hotspots", a stdpopsim ID or a RateMap, got {given!r}.')
-    return RateMap(given.position, np.append(0, np.cumsum(np.nan_to_num(given.mass))))
+    return RateMap(given.position, as_rate_map(given).at(given.position))
+
+
+def _catalogue_map(species: Any, name: str, contig: str) -> Any:
+    """stdpopsim pads a map to the chromosome's end with a rate of zero, which here means unknown."""
+    import msprime
+
+    padded = _catalogue(species.get_genetic_map, name).get_chromosome_map(contig)
+    if padded.rate[-1] or not padded.total_mass:
+        return padded
+    return msprime.RateMap(position=padded.position, rate=np.append(padded.rate[:-1], np.nan))
 
 
 def _stretch(whole: RateMap, scenario: Scenario) -> RateMap:

@@ -48,7 +48,8 @@ class Scenario:
         contig: The stdpopsim chromosome whose rates are used, and the chromosome read from a map.
         start, length: The stretch, in bases. Simulated coordinates count from `start`.
         mutation_rate: By default the stdpopsim model's, else the species'.
-        recombination_rate: The flat rate, or the mean of a hotspot map. A given map has its own.
+        recombination_rate: The flat rate, or the mean of a hotspot map, with the same defaults. A given
+            map has its own, and its unmapped stretches get its mean.
         genetic_map: None or "flat", "hotspots" (seeded), a map file, a `RateMap` (ours or msprime's),
             or the ID of a stdpopsim map, which stdpopsim downloads.
         density: Array sites per Mb. Sequence data are scored at these sites too.

@@ -4,11 +4,22 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple, Self, TypeVar
 
-from coalhmm.errors import InputError
+from coalhmm.errors import InputError, listing
 from coalhmm.io.text import Table
 
 Value = TypeVar("Value")
 UNNAMED = "1"  # what the only contig of a tree sequence is called
+
+
+class ChosenName(str):
+    """The name that a region gives to an unnamed contig, which may be spelled just like `UNNAMED`."""
+
+    __slots__ = ()
+
+
+def is_known(contig: str, named: bool) -> bool:
+    """Whether the input or the user has said which contig this is."""
+    return named or contig != UNNAMED or isinstance(contig, ChosenName)
 
 
 def canonical(name: str) -> str:
@@ -28,10 +39,17 @@ def rows_by_contig(table: Table, column: int) -> dict[str, Table]:
     return {name: table if len(rows) == 1 else table.take(own) for name, own in rows.items()}
 
 
-def look_up(by_contig: dict[str, Value], contig: str, *, named: bool = True) -> Value | None:
-    """A contig's entry. An input that does not name its contig takes the only entry."""
-    if not named and len(by_contig) == 1:
+def look_up(
+    by_contig: dict[str, Value], contig: str, *, named: bool = True, source: str = "A file beside it"
+) -> Value | None:
+    """A contig's entry in `source`. An input that does not name its contig takes the only entry."""
+    if not named and contig == UNNAMED and len(by_contig) == 1:
         return next(iter(by_contig.values()))
+    if by_contig and not is_known(contig, named):
+        raise InputError(
+            f"The input does not name its contig. {source} has the contigs {listing(by_contig)}. "
+            "Say which one the input is with --region CONTIG."
+        )
     name = canonical(contig)
     if name == "X" and name not in by_contig and "24" not in by_contig:
         name = "23"  # as PLINK and Eagle number the human X
@@ -62,3 +80,7 @@ class Region(NamedTuple):
         """The region's contig as a file spells it."""
         wanted = canonical(self.contig)
         return next((name for name in contigs if canonical(name) == wanted), None)
+
+
+def name_of_unnamed(region: Region | None) -> str:
+    return ChosenName(region.contig) if region else UNNAMED

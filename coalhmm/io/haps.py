@@ -10,7 +10,7 @@ import numpy as np
 from coalhmm.data.arrays import Array, Ints
 from coalhmm.errors import InputError
 from coalhmm.io.assembly import assemble
-from coalhmm.io.contigs import UNNAMED
+from coalhmm.io.contigs import name_of_unnamed
 from coalhmm.io.reading import Reading, ReadOptions
 from coalhmm.io.records import ABSENT, MISSING, Record
 from coalhmm.io.samples import choose_samples, unique_names
@@ -27,7 +27,7 @@ def read(path: Path, options: ReadOptions) -> Reading:
     with open_text(path) as text:
         openings = [line.split(None, 1)[0].split(":")[0] for line in islice(filter(str.strip, text), 3)]
     named = len(set(openings)) < 3 and not {"---", "."} & set(openings)  # else the column holds SNP IDs
-    contig = None if named else options.region.contig if options.region else UNNAMED
+    contig = None if named else name_of_unnamed(options.region)
     records = _records(path, len(listed), chosen, contig)
     return assemble(path, records, [listed[i] for i in chosen], options, len(listed)).changed(named=named)
 

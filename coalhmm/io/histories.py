@@ -69,9 +69,9 @@ def open_demography(demography: Any, species: Any, units: Units) -> Populations:
         model = models.catalogue_model(name, species)
     elif bare_suffix(name) in (".yaml", ".yml"):
         units.refuse_time_units(name)
-        model = models.read_demes(name)
+        model = models.from_model(models.read_demes(name))
     else:
         model = read_history_file(name, units)
     if not model.names:
         raise InputError(f"{name} holds no present-day population.")
-    return model._replace(names=(spelled(population, model),)) if population else model
+    return model.only(spelled(population, model)) if population else model

@@ -1,31 +1,60 @@
 """Size histories that other programs wrote: ASMC, PSMC, MSMC2, SMC++, Relate, and `coalhmm ne`."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from coalhmm.data.arrays import Floats
-from coalhmm.data.history import SizeHistory
+from coalhmm.data.history import LARGEST_SIZE, SizeHistory
 from coalhmm.errors import InputError, listing, require_positive
 from coalhmm.io.output import publish
 from coalhmm.io.tables import format_rows, write_lines
 from coalhmm.io.text import PathLike, Table, bare_suffix, read_rows, read_table
 
+_SHARES_ALIKE = 1.25
+
+
+@dataclass(frozen=True)
+class ModelRate:
+    """What a model says about the rate of mutation or of recombination.
+
+    Attributes:
+        fitted: The rate with which a published model was fitted.
+        shares: By population, the share of the rate that takes effect under selfing or cloning.
+    """
+
+    fitted: float | None = None
+    shares: Mapping[str, float] = field(default_factory=dict)
+
+    def among(self, names: Iterable[str]) -> "ModelRate":
+        return replace(self, shares={name: self.shares[name] for name in names if name in self.shares})
+
+    @property
+    def share(self) -> float:
+        shares = list(self.shares.values()) or [1.0]
+        if max(shares) > _SHARES_ALIKE * min(shares):
+            raise InputError(
+                f"The populations {listing(self.shares)} differ in selfing or cloning, so no one genetic map "
+                "suits them all. Take one population at a time, as in FILE:POPULATION."
+            )
+        return float(np.mean(shares))
+
 
 class Populations(NamedTuple):
-    """A model of some populations: `between(a, b)` is the history of a pair with one lineage in each.
-
-    The rates are those with which a published model was fitted.
-    """
+    """A model of some populations: `between(a, b)` is the history of a pair with one lineage in each."""
 
     names: tuple[str, ...]
     between: Callable[[str, str], SizeHistory]
-    mutation_rate: float | None = None
-    recombination_rate: float | None = None
+    mutation_rate: ModelRate = ModelRate()
+    recombination_rate: ModelRate = ModelRate()
+
+    def only(self, name: str) -> "Populations":
+        return self._replace(names=(name,), recombination_rate=self.recombination_rate.among([name]))
 
     @classmethod
     def single(cls, history: SizeHistory) -> "Populations":
@@ -128,8 +157,12 @@ def _from_rates(table: Table, times: Floats, rates: Floats) -> SizeHistory:
 
 
 def _psmc(path: PathLike, units: Units) -> Populations:
+    """The last round of the first run. Any later runs are bootstraps, as PSMC's manual appends them."""
     table = read_rows(path)
     tags = np.array(table.text(0), str)
+    rounds = np.flatnonzero(tags == "RD")
+    restarts = rounds[1:][np.diff(table.take(rounds).numbers(1, "a round")) <= 0]
+    tags = tags[: min(restarts, default=len(tags))]
     thetas, ends = np.flatnonzero(tags == "TR"), np.flatnonzero(tags == "//")
     if not (thetas.size and ends.size and ends[-1] > thetas[-1] and "RS" in tags[thetas[-1] :]):
         raise InputError(f"{path} is not the output of a finished PSMC run: its last round is incomplete.")
@@ -170,8 +203,43 @@ def _smcpp(table: Table, units: Units) -> Populations:
     if (kind := table.find("plot_type")) is not None:
         table = table.take(row for row, text in enumerate(table.text(kind)) if text.lower() == "path")
     label, x, y = (table.header.index(name) for name in ("label", "x", "y"))
-    groups = table.groups(label).items()
-    return _lookup(table.path, {(name, name): partial(_sizes, own, x, y, units) for name, own in groups})
+    number = table.find("plot_num")
+    keys = list(zip(table.text(label), table.text(label if number is None else number), strict=True))
+    curves = [(name, table.take(rows)) for (name, _), rows in groupby(range(len(table)), keys.__getitem__)]
+    found: dict[tuple[str, str], list[SizeHistory]] = {}
+    for place, (name, rows) in enumerate(curves):
+        history = _sizes(rows, x, y, units)
+        first = curves[place - 1][0]
+        if first != name and place and _ends_at_split(history, older := found[first, first][-1]):
+            apart = SizeHistory(np.array([0, history.times[-1]]), np.full(2, LARGEST_SIZE))
+            found.setdefault((first, name), []).append(_continued(apart, older))
+            history = _continued(history, older)
+        found.setdefault((name, name), []).append(history)
+
+    def only(pair: tuple[str, str]) -> SizeHistory:
+        if len({(own.times.tobytes(), own.sizes.tobytes()) for own in found[pair]}) > 1:
+            raise InputError(
+                f"{table.path} has {len(found[pair])} curves for {pair[1]}. Plot one model alone."
+            )
+        return found[pair][0]
+
+    return _lookup(table.path, {pair: partial(only, pair) for pair in found})
+
+
+def _ends_at_split(history: SizeHistory, previous: SizeHistory) -> bool:
+    """SMC++ cuts a split's second curve short, with a point off its geometric grid that repeats the size."""
+    times, sizes = history.times, history.sizes
+    if len(times) < 2 or times[-1] >= previous.times[-1] or sizes[-1] != sizes[-2]:
+        return False
+    return len(times) < 4 or not np.isclose(times[-1] / times[-2], times[-2] / times[-3], rtol=1e-4)
+
+
+def _continued(recent: SizeHistory, older: SizeHistory) -> SizeHistory:
+    """`recent` up to its last time, and `older` from then on."""
+    times = np.append(recent.times[-1], older.times[older.times > recent.times[-1]])
+    return SizeHistory(
+        np.append(recent.times[:-1], times), np.append(recent.sizes[:-1], older.size_at(times))
+    )
 
 
 def _relate(path: PathLike) -> Populations:

@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -131,10 +131,23 @@ def mutation_rates(table: Table, origin: int, elsewhere: float | None) -> RateMa
     return RateMap((edges + origin).astype(np.float64), np.append(0, np.cumsum(filled * np.diff(edges))))
 
 
+def as_rate_map(source: Any) -> RateMap:
+    """Ours from an `msprime.RateMap`. Its unknown stretches get the mean rate."""
+    if isinstance(source, RateMap):
+        return source
+    if not hasattr(source, "missing"):
+        raise InputError(f"A map is a path, an msprime.RateMap or a coalhmm RateMap, got {type(source)}.")
+    known = np.flatnonzero(~source.missing)
+    rates = np.where(source.missing, source.mean_rate, source.rate)[known[0] : known[-1] + 1]
+    positions = source.position[known[0] : known[-1] + 2]
+    return RateMap(positions, np.append(0, np.cumsum(rates * np.diff(positions))))
+
+
 def read_map(path: PathLike, contig: str | None = None, *, units: str | None = None) -> RateMap:
     """One contig's genetic map, in Morgans. `contig` is needed only if the file maps several."""
     maps = read_genetic_map(path)
-    rows = maps.get(ANY_CONTIG) or look_up(maps, contig or "", named=contig is not None)
+    only = next(iter(maps.values())) if len(maps) == 1 else None
+    rows = maps.get(ANY_CONTIG) or (only if contig is None else look_up(maps, contig))
     if rows is None:
         raise InputError(f"{path} is a map of chromosome {listing(maps)}. Name one of them, not {contig}.")
     return rows.parse(units)

@@ -55,7 +55,7 @@ class Bed:
         return cls(listing(paths), by_contig)
 
     def on(self, data: Haplotypes) -> Mask | None:
-        mask = look_up(self.by_contig, data.contig, named=data.named)
+        mask = look_up(self.by_contig, data.contig, named=data.named, source=f"The mask {self.name}")
         return self.everywhere if mask is None else mask.shifted(data.origin)
 
     def check(self, contigs: Sequence[Haplotypes], *, keep: bool) -> None:

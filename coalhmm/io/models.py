@@ -9,7 +9,8 @@ import numpy as np
 
 from coalhmm.data.history import LARGEST_SIZE, SizeHistory
 from coalhmm.errors import InputError, listing
-from coalhmm.io.history_files import Populations
+from coalhmm.io import demes_graphs
+from coalhmm.io.history_files import ModelRate, Populations
 from coalhmm.io.text import PathLike, open_text
 
 _STEPS, _STEPS_PER_EPOCH = 960, 8
@@ -42,16 +43,16 @@ def catalogue_model(name: str, species: Any) -> Populations:
     return from_model(found[0][1], ploidy=found[0][0].ploidy)
 
 
-def read_demes(path: PathLike) -> Populations:
+def read_demes(path: PathLike) -> Any:
+    """The `demes.Graph` in a file."""
     import demes
 
     with open_text(path) as file:
         text = file.read()
     try:
-        graph = demes.loads(text)
+        return demes.loads(text)
     except Exception as error:  # demes and its YAML parser raise many kinds
         raise InputError(f"{path} is not a valid demes model: {' '.join(str(error).split())}") from error
-    return from_model(graph)
 
 
 def from_model(model: Any, ploidy: int = 2) -> Populations:
@@ -60,7 +61,7 @@ def from_model(model: Any, ploidy: int = 2) -> Populations:
 
     demography = getattr(model, "model", model)
     if hasattr(model, "demes"):
-        demography = msprime.Demography.from_demes(model)
+        demography = demes_graphs.to_msprime(model)
     if not isinstance(demography, msprime.Demography):
         raise InputError(f"Cannot use a {type(model).__name__} as a demography.")
     if any("Bottleneck" in type(event).__name__ for event in demography.events):
@@ -80,8 +81,21 @@ def from_model(model: Any, ploidy: int = 2) -> Populations:
         history = _pair_history(debugger, one, other)
         return history if ploidy == 2 else SizeHistory(history.times, history.sizes * ploidy / 2)
 
-    rates = (getattr(model, name, None) for name in ("mutation_rate", "recombination_rate"))
-    return Populations(living, between, *rates)
+    shares = {}
+    if hasattr(model, "demes") and not demes_graphs.outcrosses(model):
+        shares = {name: _effective_share(model, debugger, name, between(name, name)) for name in living}
+    mutation, recombination = (getattr(model, f"{kind}_rate", None) for kind in ("mutation", "recombination"))
+    return Populations(living, between, ModelRate(mutation), ModelRate(recombination, shares))
+
+
+def _effective_share(graph: Any, debugger: Any, name: str, history: SizeHistory) -> float:
+    """The share of crossovers that take effect, averaged over the branches that join a pair."""
+    events = [epoch.start_time for epoch in debugger.epochs]
+    edges = np.union1d(history.time_of_hazard(np.linspace(0, 12, 241)), events)
+    middles = (edges[1:] + edges[:-1]) / 2
+    homes = debugger.lineage_probabilities(middles)[:, debugger.demography[name].id]
+    shares = (homes * demes_graphs.effective_crossovers(graph, middles)).sum(axis=1)
+    return float(np.average(shares, weights=history.survival(middles) * np.diff(edges)))
 
 
 def _pair_history(debugger: Any, one: str, other: str) -> SizeHistory:

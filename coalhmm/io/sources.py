@@ -13,6 +13,7 @@ import numpy as np
 from coalhmm.data.haplotypes import Haplotypes, Samples
 from coalhmm.data.merge import as_samples
 from coalhmm.errors import InputError, listing
+from coalhmm.io.contigs import is_known, name_of_unnamed
 from coalhmm.io.output import check_input
 from coalhmm.io.reading import Reading, ReadOptions
 from coalhmm.io.samples import choose_samples
@@ -84,6 +85,8 @@ def name_after_file(reading: Reading, source: Any, number: int) -> Reading:
 
 
 def _in_memory(data: Haplotypes, options: ReadOptions) -> Reading:
+    if options.region and not is_known(data.contig, data.named):
+        data = replace(data, contig=name_of_unnamed(options.region))
     if options.region and not options.region.spelled_in([data.contig]):
         return Reading(contigs=[])
     if options.samples is not None:

@@ -13,7 +13,7 @@ from coalhmm.data.haplotypes import Samples
 from coalhmm.data.mask import Mask
 from coalhmm.errors import InputError
 from coalhmm.io.assembly import assemble
-from coalhmm.io.contigs import UNNAMED
+from coalhmm.io.contigs import name_of_unnamed
 from coalhmm.io.reading import Reading, ReadOptions
 from coalhmm.io.records import ABSENT, Record
 from coalhmm.io.samples import choose_samples
@@ -47,7 +47,7 @@ def convert(trees: tskit.TreeSequence, options: ReadOptions, source: str = "the 
         raise InputError(f"{source} has individuals of ploidy {nodes.shape[1]}; the limit is 2.")
     if trees.nodes_time[nodes[nodes >= 0]].any():
         log.warning("%s has ancient samples; every sample is decoded as if from the present.", source)
-    contig = options.region.contig if options.region else UNNAMED
+    contig = name_of_unnamed(options.region)
     reading = assemble(source, _records(trees, nodes[:, :2], contig), names, options, len(listed))
     called = (
         Mask.of(trees.edges_left, trees.edges_right) if trees.num_edges else Mask.of(0, trees.sequence_length)

@@ -12,24 +12,13 @@ import numpy as np
 from coalhmm.data.haplotypes import Haplotypes
 from coalhmm.data.rates import RateMap
 from coalhmm.errors import InputError, listing, require_positive
-from coalhmm.io.contigs import canonical, look_up, rows_by_contig
-from coalhmm.io.maps import ANY_CONTIG, HIGHEST_RATE, MapRows, mutation_rates, read_genetic_map
+from coalhmm.io.contigs import canonical, is_known, look_up, rows_by_contig
+from coalhmm.io.history_files import ModelRate
+from coalhmm.io.maps import ANY_CONTIG, HIGHEST_RATE, MapRows, as_rate_map, mutation_rates, read_genetic_map
 from coalhmm.io.masks import read_bed
 from coalhmm.io.text import Table
 
 log = logging.getLogger(__name__)
-
-
-def _converted(source: Any) -> RateMap:
-    """Ours from an `msprime.RateMap`. Its unknown stretches get the mean rate."""
-    if isinstance(source, RateMap):
-        return source
-    if not hasattr(source, "missing"):
-        raise InputError(f"A map is a path, an msprime.RateMap or a coalhmm RateMap, got {type(source)}.")
-    known = np.flatnonzero(~source.missing)
-    rates = np.where(source.missing, source.mean_rate, source.rate)[known[0] : known[-1] + 1]
-    positions = source.position[known[0] : known[-1] + 2]
-    return RateMap(positions, np.append(0, np.cumsum(rates * np.diff(positions))))
 
 
 def sites_outside(data: Haplotypes, rates: RateMap) -> int:
@@ -48,6 +37,7 @@ class Rate:
     flat: float | None
     units: str | None = None
     of_model: float | None = None
+    share: float = 1.0  # of the rate, that takes effect
 
     def __post_init__(self) -> None:
         name = f"The {self.kind} rate"
@@ -66,8 +56,12 @@ class Rate:
             return [self.source]
         return list(self.source) if isinstance(self.source, list | tuple) else []
 
-    def calibrated(self, fitted: float | None, has_species: bool) -> "Rate":
-        """A published model's sizes and times hold only with the rates that it was `fitted` with."""
+    def calibrated(self, model: ModelRate, has_species: bool) -> "Rate":
+        """A published model's sizes and times hold only with the rates that it was fitted with."""
+        fitted = model.fitted
+        if model.shares:
+            log.info("Selfing or cloning leaves %.3g of the %s rate in effect.", model.share, self.kind)
+            return replace(self, share=model.share)
         if fitted and self.flat is None and self.source is None and has_species:
             log.info("The %s rate is %.4g, with which the demographic model was fitted.", self.kind, fitted)
             return replace(self, of_model=fitted)
@@ -84,6 +78,10 @@ class Rate:
         return self.of_model or self.flat
 
     def resolve(self, contigs: Sequence[Haplotypes], species: Any) -> list[RateMap | None]:
+        maps = self._nominal(contigs, species)
+        return maps if self.share == 1 else [own and own.scaled(self.share) for own in maps]
+
+    def _nominal(self, contigs: Sequence[Haplotypes], species: Any) -> list[RateMap | None]:
         if self.source is not None:
             return self._mapped(contigs)
         if self.flat is not None:
@@ -98,7 +96,10 @@ class Rate:
             for name in (chromosome.id, *chromosome.synonyms)
         }
         mean = getattr(genome, f"mean_{self.kind}_rate")
-        rates = [own.get(canonical(data.contig), mean) if data.named else mean for data in contigs]
+        rates = [
+            own.get(canonical(data.contig), mean) if is_known(data.contig, data.named) else mean
+            for data in contigs
+        ]
         if self.of_model:  # a chromosome that does not recombine stays so
             rates = [rate and self.of_model for rate in rates]
         else:
@@ -133,7 +134,10 @@ class Rate:
     def _mapped(self, contigs: Sequence[Haplotypes]) -> list[RateMap | None]:
         entries, name = self.entries, listing(self.paths) or f"The {self.kind} map"
         self._require_named(name, entries, len(contigs) if self.paths else 1)
-        found = [entries.get(ANY_CONTIG, look_up(entries, data.contig, named=data.named)) for data in contigs]
+        found = [
+            entries.get(ANY_CONTIG, look_up(entries, data.contig, named=data.named, source=name))
+            for data in contigs
+        ]
         unmapped = [data.contig for data, entry in zip(contigs, found, strict=True) if entry is None]
         if len(unmapped) == len(contigs) or (unmapped and self.flat is None):
             others = (
@@ -171,5 +175,5 @@ class Rate:
         if isinstance(entry, MapRows):
             return entry.parse(self.units)
         return (
-            mutation_rates(entry, data.origin, self.flat) if isinstance(entry, Table) else _converted(entry)
+            mutation_rates(entry, data.origin, self.flat) if isinstance(entry, Table) else as_rate_map(entry)
         )

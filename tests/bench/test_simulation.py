@@ -149,3 +149,41 @@ def test_the_cache_returns_the_same_data_and_notices_every_change(tmp_path):
 def test_a_faulty_scenario_is_refused_with_its_cause(change, message):
     with pytest.raises(InputError, match=message):
         simulate(Scenario(**SMALL | change))
+
+
+def test_a_model_with_its_own_recombination_rate_is_simulated_at_it():
+    cattle = Scenario(species="BosTau", demography="HolsteinFriesian_1B16", contig="5")
+    assert resolve(cattle).genetic_map.mean_rate / 3.66e-9 == pytest.approx(1)
+    assert resolve(replace(cattle, recombination_rate=1e-8)).genetic_map.mean_rate / 1e-8 == pytest.approx(1)
+
+
+def test_linear_growth_and_selfing_are_simulated():
+    builder = demes.Builder(defaults={"epoch": {"selfing_rate": 0.5}})
+    line = {"end_size": 8000, "size_function": "linear"}
+    builder.add_deme("P", epochs=[{"start_size": 4000, "end_time": 1000}, line])
+    setup = resolve(Scenario(demography=builder.resolve(), mutation_rate=1e-8, recombination_rate=3e-8))
+    sizes = setup.demography.debug().population_size_trajectory([0, 500, 2000])[:, 0]
+    np.testing.assert_allclose(sizes, [6000, 4500, 3000], rtol=2e-3)
+    assert setup.genetic_map.mean_rate / 2e-8 == pytest.approx(1)
+
+
+@pytest.mark.parametrize("start", [0, 15_500_000, 29_500_000])
+def test_an_unmapped_start_recombines_as_it_does_for_a_map_file(tmp_path, start):
+    path = tmp_path / "late.txt"
+    path.write_text("chr pos rate cM\n22 16000000 1 0\n22 30000000 2 14\n22 50000000 0 54\n")
+    stretch = SMALL | {"recombination_rate": None, "start": start, "length": 1e6}
+    from_file, from_object = (
+        resolve(Scenario(**stretch | {"genetic_map": given})).genetic_map.at([2e5, 6e5, 1e6])
+        for given in (path, msprime.RateMap.read_hapmap(path, rate_col=2))
+    )
+    np.testing.assert_allclose(from_object, from_file)
+    assert from_object[0] >= 0.00199
+
+
+def test_a_catalogue_map_has_its_mean_rate_in_holes_and_beyond_its_end(monkeypatch):
+    padded = msprime.RateMap(position=[0, 1e5, 2e5, 3e5, 4e5], rate=[1e-8, np.nan, 3e-8, 0])
+    monkeypatch.setattr("stdpopsim.GeneticMap.get_chromosome_map", lambda self, contig: padded)
+    scenario = Scenario(species="HomSap", contig="22", genetic_map="HapMapII_GRCh38", length=4e5)
+    np.testing.assert_allclose(
+        np.diff(resolve(scenario).genetic_map.at(padded.position)), [1e-3, 2e-3, 3e-3, 2e-3]
+    )

@@ -124,3 +124,130 @@ def test_no_prior_option_is_ignored(tmp_path, options, message):
 def test_isolated_populations_have_no_joint_history():
     with pytest.raises(InputError, match="never coalesce"):
         size_history(msprime.Demography.isolated_model([100, 100]), ["pop_0", "pop_1"])
+
+
+def test_of_several_psmc_runs_the_first_is_the_estimate(tmp_path):
+    main = FILES["a.psmc"][0]
+    bootstrap = "CC\tagain\n" + main.replace("0.04", "0.07")
+    history = size_history(write(tmp_path / "a.psmc", main + 2 * bootstrap + "RD\t0\n"), mutation_rate=1e-8)
+    np.testing.assert_allclose(history.sizes, [5000, 20_000])
+    with pytest.raises(InputError, match="incomplete"):
+        size_history(write(tmp_path / "a.psmc", main[:-3] + bootstrap), mutation_rate=1e-8)
+
+
+def smcpp_plot(path, *curves):
+    """Each curve is a name, a constant size, the end of its grid and perhaps the time of a split."""
+    rows = ["label,x,y,plot_type,plot_num"]
+    for number, (name, size, end, *cut) in enumerate(curves):
+        times = np.append(0, np.geomspace(50, end, 30))
+        times = np.append(times[times < cut[0]], cut) if cut else times
+        rows += [f"{name},{time},{size},path,{number}" for time in times]
+    return write(path, "\n".join(rows))
+
+
+@pytest.mark.parametrize("cut", [70, 2000, 15_000])
+def test_a_population_of_an_smcpp_split_goes_on_in_the_first(tmp_path, cut):
+    first = ("A", 20_000, 1e5)
+    path = smcpp_plot(tmp_path / "a.csv", first, ("B", 2000, 1e5, cut), first, ("C", 500, 1e5, 900))
+
+    def mean_time(*names):
+        return size_history(path, names, time_units="generations").mean_time
+
+    assert mean_time("A") == pytest.approx(40_000)
+    assert mean_time("B") == pytest.approx(4000 + 36_000 * np.exp(-cut / 4000))
+    assert mean_time("C") == pytest.approx(1000 + 39_000 * np.exp(-0.9))
+    assert mean_time("B", "A") == pytest.approx(cut + 40_000)
+
+
+def test_separate_smcpp_models_stay_separate(tmp_path):
+    path = smcpp_plot(tmp_path / "a.csv", ("A", 20_000, 1e5), ("B", 2000, 1e4), ("A", 19_000, 1e5))
+    assert size_history(path, "B", time_units="generations").mean_time == pytest.approx(4000)
+    with pytest.raises(InputError, match="2 curves for A"):
+        size_history(path, "A", time_units="generations")
+
+
+def one_deme(*epochs):
+    builder = demes.Builder()
+    builder.add_deme("P", epochs=list(epochs))
+    return builder.resolve()
+
+
+@pytest.mark.parametrize(("old", "now"), [(1000, 5000), (20_000, 300), (700, 700)])
+def test_linear_growth_gives_its_integral(old, now):
+    line = {"start_size": old, "end_size": now, "size_function": "linear"}
+    history = size_history(one_deme({"start_size": old, "end_time": 800}, line))
+    times = np.linspace(0, 800, 80_001)
+    rates = 0.5 / np.interp(times, [0, 800], [now, old])
+    for stop in (10_000, 40_000, 80_000):
+        exact = np.trapezoid(rates[:stop], times[:stop])
+        assert history.hazard(times[stop]) == pytest.approx(exact, rel=0.01)  # time advances in steps of 1%
+    assert history.size_at(5000) == pytest.approx(old, rel=1e-4)
+
+
+def test_a_population_may_grow_back_to_its_size_before_a_crash():
+    graph = one_deme({"start_size": 1000, "end_time": 100}, {"start_size": 100, "end_size": 1000})
+    assert size_history(graph).size_at(500) == pytest.approx(1000, rel=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("mating", "size", "share"),
+    [
+        ({"selfing_rate": 0.9}, 550, 2 / 11),
+        ({"cloning_rate": 0.75}, 1000, 0.25),
+        ({"selfing_rate": 0.5, "cloning_rate": 0.5}, 750, 1 / 3),
+    ],
+)
+def test_selfing_and_cloning_change_the_size_and_the_effective_map(tmp_path, mating, size, share):
+    vcf = write_vcf(tmp_path / "a.vcf", [record(5, "0|1")])
+    always = one_deme({"start_size": 1000, **mating})
+    lately = one_deme({"start_size": 1000, "end_time": 400}, mating)
+    recent, older = 2 * size * -np.expm1(-200 / size), 2000 * np.exp(-200 / size)  # parts of the mean time
+    for graph, expected in ((always, share), (lately, (share * recent + older) / (recent + older))):
+        demes.dump(graph, tmp_path / "a.yaml")
+        cohort = load(vcf, demography=tmp_path / "a.yaml", recombination_rate=1e-8, mutation_rate=1e-8)
+        assert cohort.prior.histories[0].size_at(100) == pytest.approx(size, rel=1e-4)
+        assert cohort.contigs[0].genetic_map.mean_rate / 1e-8 == pytest.approx(expected, rel=1e-3)
+        assert cohort.contigs[0].mutation.mean_rate == 1e-8
+
+
+def test_matings_that_one_history_and_map_cannot_describe_are_refused(tmp_path):
+    with pytest.raises(InputError, match="cloning_rate of 1"):
+        size_history(one_deme({"start_size": 1000, "cloning_rate": 1}))
+    builder = demes.Builder()
+    builder.add_deme("A", epochs=[{"start_size": 1000}])
+    builder.add_deme("B", ancestors=["A"], start_time=1e5, epochs=[{"start_size": 500, "selfing_rate": 0.9}])
+    demes.dump(builder.resolve(), path := tmp_path / "a.yaml")
+    vcf = write_vcf(tmp_path / "a.vcf", [record(5, "0|1 0|1")])
+    with pytest.raises(InputError, match="A, B differ in selfing"):
+        load(vcf, demography=path, populations={"s0": "A", "s1": "B"}, recombination_rate=1e-8)
+    for name, share in (("A", 1), ("B", 2 / 11)):
+        (contig,) = load(vcf, demography=f"{path}:{name}", recombination_rate=1e-8).contigs
+        assert contig.genetic_map.mean_rate / 1e-8 == pytest.approx(share, rel=1e-3)
+
+
+def test_a_catalogue_model_brings_both_of_its_rates(tmp_path):
+    vcf = write_vcf(tmp_path / "a.vcf", [record(5, "0|1"), record(5, "0|1", contig="MT")])
+    options = {"species": "BosTau", "demography": "HolsteinFriesian_1B16"}
+    autosome, mitochondrion = load(vcf, **options).contigs
+    assert (autosome.genetic_map.mean_rate, autosome.mutation.mean_rate) == (3.66e-9, 1e-8)
+    assert mitochondrion.genetic_map.mean_rate == 0
+    assert load(vcf, **options, recombination_rate=2e-8).contigs[0].genetic_map.mean_rate == 2e-8
+
+
+@pytest.mark.parametrize("size", ["3.400,5", "3 400,5", "3\xa0400,5", "3,400.5"])
+def test_grouped_digits_with_a_decimal_mark_are_beyond_doubt(tmp_path, size):
+    history = size_history(write(tmp_path / "a.csv", f"generation;ne\n0;900\n150;{size}\n"))
+    assert history.sizes.tolist() == [900, 3400.5]
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [
+        ("0;20.000\n150,5;12.500\n", "line 2: the point in '20.000' is ambiguous"),
+        ("#N/A;900\n150;800\n300;700\n", "line 2: expected a time in column 1, found '#N/A'"),
+        ("0;900\n#DIV/0!;800\n300;700\n", "line 3: expected a time in column 1, found '#DIV/0!'"),
+    ],
+)
+def test_a_spreadsheets_doubtful_cells_are_named(tmp_path, rows, message):
+    with pytest.raises(InputError, match=message):
+        size_history(write(tmp_path / "a.csv", f"generation;ne\n{rows}"))
