@@ -1,6 +1,7 @@
 from dataclasses import replace
 
 import cyvcf2
+import msprime
 import numpy as np
 import pytest
 from click.testing import CliRunner
@@ -13,6 +14,7 @@ from coalhmm.analyses.imputation.copying import Neighbours
 from coalhmm.analyses.imputation.matching import match
 from coalhmm.bench import Scenario, simulate
 from coalhmm.bench.methods.li_stephens import LiStephens
+from coalhmm.bench.metrics import r2
 from coalhmm.bench.neighbours import hold_out, imputation_r2
 from coalhmm.cli.main import main
 
@@ -173,3 +175,96 @@ def test_li_stephens_switches_at_its_published_rate():
     miscopy = 6 / 11 / (2 * (4 + 6 / 11))
     start = np.array([1 - miscopy, *[miscopy] * 3]) / (1 + 2 * miscopy)
     assert_allclose(found, [start, start * np.exp(-1) + (1 - np.exp(-1)) / 4], rtol=1e-5)
+
+
+def mutated_trees(**options):
+    trees = msprime.sim_ancestry(
+        12, sequence_length=1e5, population_size=1e4, recombination_rate=1e-8, random_seed=3
+    )
+    return msprime.sim_mutations(trees, rate=2e-8, random_seed=3, **options)
+
+
+@pytest.mark.parametrize("discrete", [True, False])
+@pytest.mark.parametrize("numbering", [np.round, lambda at: np.floor(at) + 1])
+def test_a_tree_sequence_matches_its_vcf_in_either_numbering(tmp_path, discrete, numbering):
+    trees = mutated_trees(discrete_genome=discrete)
+    trees = trees.delete_sites(np.flatnonzero(np.diff(trees.sites_position) < 1))
+    at = numbering(trees.sites_position)
+    sparse = trees.delete_sites(np.flatnonzero(np.arange(trees.num_sites) % 3))
+    for name, own in (("sparse.vcf", sparse), ("dense.vcf", trees)):
+        (tmp_path / name).write_text(own.as_vcf(contig_id="chr20", position_transform=numbering))
+    for number, sources in enumerate([(tmp_path / "sparse.vcf", trees), (sparse, tmp_path / "dense.vcf")]):
+        out = tmp_path / f"out{number}.vcf"
+        impute(*(coalhmm.load(own, recombination_rate=1e-8) for own in sources), out=out)
+        records = [(own.CHROM, own.POS, not own.INFO.get("IMP")) for own in cyvcf2.VCF(str(out))]
+        assert records == [("chr20", position, i % 3 == 0) for i, position in enumerate(at)]
+
+
+def test_an_unnamed_contig_is_not_matched_to_one_of_several(tmp_path):
+    files = [vcf(tmp_path / f"{contig}.vcf", "abc", PANEL, contig) for contig in ("1", "20")]
+    both = [coalhmm.load(own, recombination_rate=1e-8) for own in (files, mutated_trees())]
+    for pair in (both, both[::-1]):
+        with pytest.raises(InputError, match=r"does not name its contig.*--region CONTIG"):
+            impute(*pair)
+
+
+def x_chromosome(path, positions, calls, haploid):
+    """Every other sample is male, and has one allele at the `haploid` sites."""
+    records = [
+        f"{at} A G "
+        + " ".join(
+            f"{a}" if single and i % 2 == 0 else f"{a}|{b}" for i, (a, b) in enumerate(row.reshape(-1, 2))
+        )
+        for at, row, single in zip(positions, calls, haploid, strict=True)
+    ]
+    names = [f"s{i}" for i in range(calls.shape[1] // 2)]
+    return coalhmm.load(vcf(path, names, records, "X"), recombination_rate=1e-8, population_size=1e4)
+
+
+def test_males_stay_haploid_between_the_pseudoautosomal_parts(held, tmp_path):
+    target, panel, truth = held
+    data = panel.contigs[0].haplotypes
+    at, calls = data.positions + 1, data.matrix()
+    typed, haploid = (
+        np.isin(data.positions, target.contigs[0].haplotypes.positions),
+        (at > 1e5) & (at < 5.5e5),
+    )
+
+    def inputs(sites):
+        some = sites & typed
+        return (
+            x_chromosome(tmp_path / "t.vcf", at[some], truth[some], haploid[some]),
+            x_chromosome(tmp_path / "p.vcf", at[sites], calls[sites], haploid[sites]),
+        )
+
+    whole = inputs(np.ones(len(at), bool))
+    found = impute(*whole)
+    np.testing.assert_array_equal(found.absent, np.outer(haploid, np.arange(10) % 4 == 1))
+    np.testing.assert_array_equal(np.isnan(found.dosage), found.absent)
+    impute(*whole, out=tmp_path / "out.vcf")
+    lines = [line.split() for line in (tmp_path / "out.vcf").read_text().splitlines() if line[0] != "#"]
+    for line, single, row in zip(lines, haploid, found.dosage.values, strict=True):
+        (call, copies, each), female = line[9].split(":"), line[10]
+        assert (len(call), each.count(","), "|" in female) == (1 + 2 * (not single), not single, True)
+        assert float(copies) == pytest.approx(np.nansum(row[:2]), abs=2e-3)
+
+    # The panel's absent haplotypes are not copied, so the stretch is imputed as well as it is alone.
+    alone = impute(*inputs(haploid))
+    hidden, present = haploid & ~typed, np.arange(10) % 4 != 1
+    scored = {"position": at[hidden], "haplotype": alone.haplotype}
+    together, apart = (
+        r2(own.dosage.sel(scored).values.ravel(), truth[hidden][:, present].ravel()) for own in (found, alone)
+    )
+    assert together > apart - 0.01 > 0.9
+
+
+def test_half_missing_calls_are_filled_and_a_haploid_contig_stays_so(tmp_path):
+    halves = ["100 A C 0|. 0|0", "200 A G 0|. 0|0", "300 T C 1|0 1|1", "500 C A 1|. 1|1", "600 C T 1|0 1|1"]
+    panel = [vcf(tmp_path / f"p{contig}.vcf", "abc", PANEL, contig) for contig in "1X"]
+    panel = coalhmm.load(panel, recombination_rate=1e-8)
+    found = impute(vcf(tmp_path / "1.vcf", "xy", halves), panel)
+    assert not found.absent.any()
+    assert not np.isnan(found.dosage).any()
+    files = [vcf(tmp_path / "1.vcf", "xy", halves[2:]), vcf(tmp_path / "X.vcf", "xy", ["100 A C 0|1 1"], "X")]
+    found = impute(coalhmm.load(files), panel)
+    np.testing.assert_array_equal(found.absent, np.outer(found.contig == "X", [0, 0, 0, 1]))

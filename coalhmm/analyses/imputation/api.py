@@ -84,6 +84,7 @@ def impute(
 
     Returns:
         `dosage(position, haplotype)`, with `typed`, `panel_frequency`, `contig`, `id`, `ref` and `alt`.
+        Where a sample is haploid, its second haplotype is marked in `absent`, and its dosage is NaN.
     """
     execution = execution or Execution()
     check_error(genotype_error)
@@ -124,10 +125,10 @@ def impute(
 
     every = [block._replace(contig=np.full(len(block.position), block.contig)) for block in found]  # type: ignore[arg-type]
     columns = dict(zip(Block._fields, map(np.concatenate, zip(*every, strict=True)), strict=True))
-    dosage = {"dosage": (("position", "haplotype"), columns.pop("dosage"))}
+    tracks = {name: (("position", "haplotype"), columns.pop(name)) for name in ("dosage", "absent")}
     coordinates = {name: ("position", values) for name, values in columns.items()}
     return xarray.Dataset(
-        dosage,
+        tracks,
         coordinates | {"haplotype": ("haplotype", samples.haplotype_names)},
         notes | {"coalhmm_version": __version__},
     )

@@ -84,7 +84,7 @@ def fit_size(typed: Typed, error: float) -> float:
     @cache
     def score(doublings: int) -> float:
         model = Neighbours(SizeHistory.constant(_USUAL_SIZE * 2.0**doublings), error)
-        return sum(model.log_likelihood(typed, target) for target in chosen)
+        return sum(model.log_likelihood(typed.seen_by(target), target) for target in chosen)
 
     best, step = 0, 1 if score(1) > score(0) else -1
     while abs(best) < _MOST_DOUBLINGS and score(best + step) > score(best) + 1:

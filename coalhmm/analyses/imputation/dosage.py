@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from coalhmm.analyses.imputation.matching import Matched, Typed, bit_columns
-from coalhmm.data.arrays import Array, Floats, Ints
+from coalhmm.analyses.imputation.ploidy import absent_at
+from coalhmm.data.arrays import Array, Bools, Floats, Ints
 from coalhmm.data.haplotypes import Haplotypes
 from coalhmm.jit import bare_kernel
 
@@ -20,7 +21,10 @@ _CALLS_UNPACKED = 1 << 24
 
 
 class Block(NamedTuple):
-    """Sites in order. `dosage` is (sites, target haplotypes), and NaN where the panel cannot help."""
+    """Sites in order. `dosage` and `absent` are (sites, target haplotypes).
+
+    A dosage is NaN where the panel cannot help, and where the haplotype is absent from a haploid stretch.
+    """
 
     contig: str
     position: Array
@@ -30,6 +34,7 @@ class Block(NamedTuple):
     typed: Array
     panel_frequency: Floats
     dosage: Array
+    absent: Bools
 
 
 class _Carriers(NamedTuple):
@@ -125,7 +130,7 @@ def _impute_group(
     targets = range(len(typed.alleles) - typed.panel_size)[group * GROUP : (group + 1) * GROUP]
     dosage = np.empty((len(targets), len(carriers.left)), np.float32)
     for target, row in zip(targets, dosage, strict=True):
-        _interpolate(copying(typed, target), carriers, row)
+        _interpolate(copying(typed.seen_by(target), target), carriers, row)
     return {"dosage": dosage.round(digits)}
 
 
@@ -157,6 +162,9 @@ def whole_block(matched: Matched, start: int, stop: int, by_haplotype: Array) ->
         ]
         order = np.argsort(np.append(columns[0], extra[0]), kind="stable")
         columns = [np.concatenate(both)[order] for both in zip(columns, extra, strict=True)]
+    absent = absent_at(matched.absent_in_target, target.num_haplotypes, columns[0]).T
+    columns[-1][absent] = np.nan
+    columns.append(absent)
     return Block(target.contig, *columns)
 
 

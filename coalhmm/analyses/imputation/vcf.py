@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from coalhmm.analyses.imputation.dosage import Block
-from coalhmm.data.arrays import Array
+from coalhmm.data.arrays import Array, Bools
 from coalhmm.data.haplotypes import Samples
 from coalhmm.io.output import plain
 from coalhmm.io.vcf_writer import write_records
@@ -27,16 +27,16 @@ _DEFINITIONS = """\
 ##FORMAT=<ID=HDS,Number=.,Type=Float,Description="Probability of ALT on each haplotype">"""
 
 
-def _genotypes(dosage: Array, samples: Samples) -> Iterator[str]:
+def _genotypes(dosage: Array, absent: Bools, samples: Samples) -> Iterator[str]:
     """Each site's columns, laid out as `\\t0|1:1.000:0.000,1.000`. Zero bytes are what is left out."""
-    diploid = samples.ploidy == 2
-    first, second = dosage[:, samples.first], dosage[:, samples.last] * diploid
+    diploid = (samples.ploidy == 2) & ~absent[:, samples.last]
+    first, second = dosage[:, samples.first], np.where(diploid, dosage[:, samples.last], 0)
     text = np.tile(np.frombuffer(b"\t0|0:00000:00000,00000", np.uint8), (*first.shape, 1))
     for at, values in ((1, first), (3, second)):
         text[..., at] = np.where(np.isnan(values), ord("."), ord("0") + (values > 0.5))
     for at, values in ((5, first + second), (11, first), (17, second)):
         text[..., at : at + 5] = _NUMBERS[np.nan_to_num(values * 1000 + 0.5, nan=-1).astype(np.int64)]
-    text[:, ~diploid, 2:4] = text[:, ~diploid, 16:] = 0
+    text[~diploid, 2:4] = text[~diploid, 16:] = 0
     return (row.tobytes().replace(b"\0", b"").decode() for row in text)
 
 
@@ -58,7 +58,7 @@ def _records(block: Block, samples: Samples, origin: int) -> Iterator[str]:
             block.typed[rows],
         )
         for at, name, ref, alt, frequency, quality, typed, calls in zip(
-            *(own.tolist() for own in columns), _genotypes(dosage, samples), strict=True
+            *(own.tolist() for own in columns), _genotypes(dosage, block.absent[rows], samples), strict=True
         ):
             info = f"AF={frequency:.4g};R2={quality:.3f}{'' if typed else ';IMP'}"
             yield f"{block.contig}\t{int(at)}\t{name}\t{ref}\t{alt}\t.\tPASS\t{info}\tGT:DS:HDS{calls}"
