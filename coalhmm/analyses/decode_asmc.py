@@ -11,11 +11,10 @@ from coalhmm.asmc.settings import DEFAULT_EMISSION, Settings
 from coalhmm.data import grids
 from coalhmm.data.arrays import Floats
 from coalhmm.data.decoder import Model
-from coalhmm.data.history import Prior
+from coalhmm.data.history import Prior, SizeHistory
 from coalhmm.data.outputs import ASMC_FIELDS, Request
 from coalhmm.errors import InputError
 from coalhmm.prepare.entry import Prepared, Source, prepare
-from coalhmm.prepare.mixed import by_prior
 from coalhmm.prepare.prior import grid_chooser
 from coalhmm.run.execution import Execution
 from coalhmm.run.job import run
@@ -66,7 +65,7 @@ def decode_asmc(
         quantiles: The levels of that output; by default 0.025, 0.5 and 0.975.
         window: Bases in a window of sequence. By default their lengths follow the rates and the map.
         csfs_samples: Haplotypes in the CSFS; by default up to 300.
-        genotype_error: The probability that an allele is miscalled.
+        genotype_error: The probability that an allele is miscalled. For sequence it is estimated by default.
         exact: Do not round genetic distances (by up to 0.4%) and exposures to share tables.
         store: A Zarr folder to write. The job can then be resumed and sharded; a shard returns None.
 
@@ -103,7 +102,9 @@ def default_grid(data: str, request: Request) -> Callable[[Prior], Floats]:
 
 
 def asmc_model(ready: Prepared, settings: Settings, request: Request, starts: Floats) -> Model:
-    settings = replace(settings, genotype_error=ready.genotype_error or 0.0)
-    return by_prior(
-        ready.prior, lambda history: AsmcModel.build(ready.cohort, history, starts, settings, request)
-    )
+    def build(history: SizeHistory, genotype_error: float) -> Model:
+        return AsmcModel.build(
+            ready.cohort, history, starts, replace(settings, genotype_error=genotype_error), request
+        )
+
+    return ready.model(ready.prior, build)

@@ -10,7 +10,6 @@ from coalhmm.data.outputs import XSMC_FIELDS, Request
 from coalhmm.data.pairs import ListedPairs, PairsBetween
 from coalhmm.errors import InputError, require_positive
 from coalhmm.prepare.entry import Prepared, Source, opened, prepare
-from coalhmm.prepare.mixed import by_prior
 from coalhmm.prepare.pairs import Panel
 from coalhmm.prepare.prior import grid_chooser
 from coalhmm.run.execution import Execution
@@ -154,7 +153,7 @@ def decode_xsmc(
         )
         starts = choose_grid(Prior(tuple(scaled)))
 
-    def build(history: SizeHistory) -> XsmcModel:
+    def build(history: SizeHistory, genotype_error: float) -> XsmcModel:
         described = {"times": history.times, "sizes": history.sizes} if prior is None else vars(prior)
         means = {}
         if prior is None and len(starts):
@@ -164,7 +163,7 @@ def decode_xsmc(
             prior=history if prior is None else prior,
             window=bases,
             request=request,
-            false_time=ready.false_time,
+            false_time=ready.false_time(genotype_error),
             starts=starts,
             panel=members,
             paths=paths,
@@ -173,8 +172,15 @@ def decode_xsmc(
             seed=seed,
             coordinates=coordinates | request.coordinates(starts, **means),
             parameters=parameters
-            | {"window": bases, "false_time": ready.false_time}
+            | {"window": bases, "false_time": ready.false_time(genotype_error)}
             | {f"prior_{name}": values.tolist() for name, values in described.items()},
         )
 
-    return run(by_prior(histories, build), cohort, chosen, ready.positions, execution=execution, store=store)
+    return run(
+        ready.model(histories, build, members),
+        cohort,
+        chosen,
+        ready.positions,
+        execution=execution,
+        store=store,
+    )

@@ -6,10 +6,10 @@ import numpy as np
 
 from coalhmm.data.arrays import Array, Floats, Words
 from coalhmm.data.haplotypes import Haplotypes
+from coalhmm.prepare.callset import model_call_set
 from coalhmm.prepare.entry import Source, read_cohort
-from coalhmm.prepare.gaps import without_gaps
 from coalhmm.prepare.rates import sites_outside
-from coalhmm.prepare.suitability import FEWEST_SITES, why_not_sequence
+from coalhmm.prepare.suitability import FEWEST_SITES
 
 FREQUENCY_EDGES = (0, 0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5)
 
@@ -51,7 +51,8 @@ class Inspection:
 
 def inspect(cohort: Source) -> Inspection:
     """Summarise samples, phase, density, spectrum, missingness, gaps and map coverage."""
-    cohort = without_gaps(read_cohort(cohort))
+    calls = model_call_set(read_cohort(cohort))
+    cohort = calls.cohort
     every, samples = cohort.haplotypes, cohort.samples
     copies, observed = np.concatenate([data.allele_counts for data in every], axis=1)
     varies = (copies > 0) & (copies < observed)
@@ -60,7 +61,7 @@ def inspect(cohort: Source) -> Inspection:
     called, sites = sum(data.called.length for data in every), len(copies)
     heterozygous, seen, missing = sum(map(_by_sample, every), np.zeros((3, len(samples.names))))
     maps = [(contig.haplotypes, contig.recombination) for contig in cohort.contigs if contig.recombination]
-    evidence = why_not_sequence(cohort)
+    evidence = calls.not_sequence
     return Inspection(
         contigs=[data.contig for data in every],
         ploidy=dict(zip(samples.names, samples.ploidy.tolist(), strict=True)),

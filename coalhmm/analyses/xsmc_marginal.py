@@ -8,6 +8,7 @@ from coalhmm.analyses.decode_xsmc import check_model, resolve_scale
 from coalhmm.data.windows import window_of
 from coalhmm.errors import InputError, listing
 from coalhmm.prepare.entry import Source, prepare
+from coalhmm.prepare.noisy import NoiseClasses
 from coalhmm.xsmc.marginal import Marginal
 from coalhmm.xsmc.nodes import quadrature
 from coalhmm.xsmc.observations import Track
@@ -39,9 +40,11 @@ def xsmc_marginal(
         raise InputError(f"Position {position} lies outside {contig}:{data.start:.0f}-{data.end - 1:.0f}.")
     histories, _, bases = resolve_scale(ready, prior, window, 1)
     density = Density.of(prior or histories.histories[histories.history_of(first, second)[0]])
-    track = Track.of(named[contig], bases, density.unit)
+    classes = NoiseClasses.of(ready.cohort)
+    noise = classes.kinds[classes(first, second)[0]]
+    track = Track.of(noise.on(named[contig]), bases, density.unit)
     seen, index = track.observe(int(first[0]), second), int(window_of(track.edges, np.array(position)))
-    if false_time := ready.false_time / density.unit:
+    if false_time := ready.false_time(noise.genotype_error) / density.unit:
         rule = quadrature(density, 1, seen.theta, seen.rho, np.zeros(0), false_time=false_time)
         seen = without_errors(seen, rule, false_time)
     parameters = {"pair": pair, "contig": contig, "position": position, "window": bases}

@@ -78,9 +78,10 @@ cohort_options = bundle(
     _option(
         "--find-gaps/--no-find-gaps",
         default=True,
-        help="Treat long stretches without records as uncalled (the default).",
+        help="Treat stretches without records as uncalled (the default).",
     ),
     _option("--ancestral", is_flag=True, help="REF is the ancestral allele."),
     _option("--inbred", is_flag=True, help="Take one haplotype from each sample."),
     _option("--assume-sequence", is_flag=True, help="Accept sequence data that look like an array."),
+    _option("--trust-calls", is_flag=True, help="Infer no mask and no errors from the calls."),
 )

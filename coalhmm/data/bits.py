@@ -76,7 +76,20 @@ def bit(row: Words, site: int) -> bool:
     return (row[site >> 6] >> np.uint64(site & 63)) & np.uint64(1) != 0
 
 
-def side_by_side(matrices: Sequence[Words | None], sites: Sequence[int], rows: int) -> Words:
+def ones(row: Words) -> Ints:
+    """The sites whose bits are set."""
+    return np.flatnonzero(unpack(row, len(row) * WORD))
+
+
+def row_sums(words: Words) -> Ints:
+    return np.bitwise_count(words).sum(axis=1, dtype=np.int64)
+
+
+def side_by_side(matrices: Sequence[Words | None], sites: Sequence[int]) -> Words | None:
+    """A matrix that is None is all zeros."""
+    rows = next((len(matrix) for matrix in matrices if matrix is not None), None)
+    if rows is None:
+        return None
     joined = np.zeros((rows, -(-sum(sites) // WORD)), np.uint64)
     for matrix, first in zip(matrices, np.cumsum([0, *sites]), strict=False):
         if matrix is not None:

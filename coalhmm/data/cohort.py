@@ -39,6 +39,10 @@ class Contig:
         start, end = self.genetic_map.at([self.haplotypes.start, self.haplotypes.end])
         return float(end - start)
 
+    def seeing(self, share: float) -> "Contig":
+        """To lose mutations at random is the same as to have a lower rate."""
+        return replace(self, mutation=self.mutation and self.mutation.scaled(share))
+
     @property
     def mutation_map(self) -> RateMap:
         if self.mutation is None:
@@ -53,6 +57,7 @@ class Guidance:
     listed_samples: int = 0
     find_gaps: bool = True
     assume_sequence: bool = False
+    trust_calls: bool = False
     has_keep_mask: bool = False
     has_region: bool = False
 

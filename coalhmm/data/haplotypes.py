@@ -3,15 +3,18 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from coalhmm.data import bits
 from coalhmm.data.arrays import Array, Floats, Ints, Words
+from coalhmm.data.evidence import NO_EVIDENCE, Evidence
 from coalhmm.data.mask import Mask
 from coalhmm.errors import InputError
+
+PLANES = ("alleles", "missing", "unsure")  # the fields of `Haplotypes` that hold a bit for each site
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,12 +68,14 @@ class Haplotypes:
         called: The bases where a variant would have been seen. Every site lies inside.
         uncalled: Further bases where an individual, given by index, was not seen.
         unphased: For each individual without contig-wide phase, a position that shows it.
+        unsure: (individuals, words), set at the few heterozygotes of the others whose phase is not known.
         origin: The position of a contig's first base: 1 for VCF, 0 for tree sequences.
         ancestral: Whether allele 0 is known to be the ancestral one.
         bin_size: Above 1, a site stands for "one or more differences in this many bases" (psmcfa).
         named: Whether the input names the contig. A tree sequence does not.
         records: If the input lists variants only, the (start, end) of each of its records, used or not.
         labels: Per-site text (`id`, `ref`, `alt`), where the input has it.
+        evidence: Depths and failed records, where the input has them.
     """
 
     contig: str
@@ -83,12 +88,14 @@ class Haplotypes:
     missing: Words | None = None
     uncalled: Mapping[int, Mask] = field(default_factory=dict)
     unphased: Mapping[int, int] = field(default_factory=dict)
+    unsure: Words | None = None
     origin: int = 1
     ancestral: bool = False
     bin_size: int = 1
     named: bool = True
     records: Array | None = None
     labels: Mapping[str, Array] = field(default_factory=dict)
+    evidence: Evidence = NO_EVIDENCE
 
     @classmethod
     def from_matrix(
@@ -179,6 +186,23 @@ class Haplotypes:
         copies = bits.column_sums(self.alleles & ~self.unobserved, self.num_sites)
         return copies, self.num_haplotypes - bits.column_sums(self.unobserved, self.num_sites)
 
+    @cached_property
+    def heterozygous(self) -> Words:
+        """(individuals, words): the bits of each one's observed heterozygotes."""
+        first, last = self.samples.first, self.samples.last
+        differ = self.alleles[first] ^ self.alleles[last]
+        return differ if self.uncalled_sites is None else differ & ~self.uncalled_sites
+
+    @cached_property
+    def heterozygote_counts(self) -> Ints:
+        return bits.column_sums(self.heterozygous, self.num_sites)
+
+    @cached_property
+    def uncalled_sites(self) -> Words | None:
+        """(individuals, words): the bits of the sites at which one lacks an allele."""
+        unseen = self.unobserved
+        return None if unseen is None else unseen[self.samples.first] | unseen[self.samples.last]
+
     @property
     def differences(self) -> Floats:
         """At each site, the chance that two observed haplotypes differ."""
@@ -206,10 +230,14 @@ class Haplotypes:
 
     def take_sites(self, keep: Array) -> "Haplotypes":
         """The sites `keep` (indices or truth values). The called bases stay as they are."""
+        planes: dict[str, Any] = {
+            name: bits.take_sites(words, self.num_sites, keep)
+            for name in PLANES
+            if (words := getattr(self, name)) is not None
+        }
         return replace(
             self,
+            **planes,
             positions=self.positions[keep],
-            alleles=bits.take_sites(self.alleles, self.num_sites, keep),
-            missing=None if self.missing is None else bits.take_sites(self.missing, self.num_sites, keep),
             labels={name: values[keep] for name, values in self.labels.items()},
         )

@@ -3,12 +3,15 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from coalhmm.data import bits
 from coalhmm.data.arrays import Array, Floats, Ints
 from coalhmm.data.cohort import Contig
+from coalhmm.data.evidence import NO_EVIDENCE
+from coalhmm.data.haplotypes import PLANES, Haplotypes
 from coalhmm.data.mask import Mask
 from coalhmm.data.rates import RateMap
 
@@ -40,39 +43,47 @@ def join(contigs: Sequence[Contig], positions: Sequence[Array], *, with_mutation
         data = replace(each[0], start=spans[0, 0], end=spans[0, 1])
         return Joined(replace(contigs[0], haplotypes=data), spans[:, 0], spans[:, 1], positions[0])
 
-    # With such wide spaces, every base is nearer to its own contig's sites than to another's.
-    shifts = np.arange(len(spans)) * 2 * np.ceil(np.diff(spans).max()) - np.floor(spans[:, 0])
-
-    def lined_up(arrays: Sequence[Array]) -> Floats:
-        return np.concatenate(arrays) + np.repeat(shifts, [len(values) for values in arrays])
-
-    uncalled = defaultdict(list)
-    for data, shift, span in zip(each, shifts, spans, strict=True):
-        for individual, mask in data.uncalled.items():
-            uncalled[individual].append(np.clip([mask.starts, mask.ends], *span) + shift)
-    sites = [data.num_sites for data in each]
-    complete = all(data.missing is None for data in each)
+    haplotypes, shifts = line_up(each, spans)
     starts, ends = spans[:, 0] + shifts, spans[:, 1] + shifts
-    haplotypes = replace(
-        each[0],
-        positions=lined_up([data.positions for data in each]),
-        alleles=bits.side_by_side([data.alleles for data in each], sites, each[0].num_haplotypes),
-        missing=None
-        if complete
-        else bits.side_by_side([data.missing for data in each], sites, each[0].num_haplotypes),
-        start=starts[0],
-        end=ends[-1],
-        called=Mask.of(lined_up([d.called.starts for d in each]), lined_up([d.called.ends for d in each])),
-        uncalled={individual: Mask.of(*np.hstack(parts)) for individual, parts in uncalled.items()},
-        ancestral=all(data.ancestral for data in each),
-        labels={},
-        records=None,
-    )
     recombination = _join_maps([contig.genetic_map for contig in contigs], spans, shifts)
     mutation = (
         _join_maps([contig.mutation_map for contig in contigs], spans, shifts) if with_mutation else None
     )
-    return Joined(Contig(haplotypes, recombination, mutation), starts, ends, lined_up(positions))
+    return Joined(Contig(haplotypes, recombination, mutation), starts, ends, _shifted(positions, shifts))
+
+
+def _shifted(arrays: Sequence[Array], shifts: Floats) -> Floats:
+    return np.concatenate(arrays) + np.repeat(shifts, [len(values) for values in arrays])
+
+
+def line_up(each: Sequence[Haplotypes], spans: Floats) -> tuple[Haplotypes, Floats]:
+    """One contig without labels, and what was added to the positions of each original."""
+    # With such wide spaces, every base is nearer to its own contig's sites than to another's.
+    shifts = np.arange(len(spans)) * 2 * np.ceil(np.diff(spans).max()) - np.floor(spans[:, 0])
+    uncalled = defaultdict(list)
+    for data, shift, span in zip(each, shifts, spans, strict=True):
+        for individual, mask in data.uncalled.items():
+            uncalled[individual].append(np.clip([mask.starts, mask.ends], *span) + shift)
+    edges = ([getattr(data.called, side) for data in each] for side in ("starts", "ends"))
+    haplotypes = replace(
+        each[0],
+        **planes_side_by_side(each),
+        positions=_shifted([data.positions for data in each], shifts),
+        start=spans[0, 0] + shifts[0],
+        end=spans[-1, 1] + shifts[-1],
+        called=Mask.of(*(_shifted(own, shifts) for own in edges)),
+        uncalled={individual: Mask.of(*np.hstack(parts)) for individual, parts in uncalled.items()},
+        ancestral=all(data.ancestral for data in each),
+        labels={},
+        records=None,
+        evidence=NO_EVIDENCE,
+    )
+    return haplotypes, shifts
+
+
+def planes_side_by_side(each: Sequence[Haplotypes]) -> dict[str, Any]:
+    sites = [data.num_sites for data in each]
+    return {name: bits.side_by_side([getattr(data, name) for data in each], sites) for name in PLANES}
 
 
 def _join_maps(maps: Sequence[RateMap], spans: Floats, shifts: Floats) -> RateMap:

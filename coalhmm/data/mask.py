@@ -61,3 +61,6 @@ class Mask:
 
     def __sub__(self, other: "Mask") -> "Mask":
         return self & ~other
+
+
+NOTHING = Mask.of([], [])

@@ -7,8 +7,10 @@ from dataclasses import replace
 import numpy as np
 
 from coalhmm.data import bits
-from coalhmm.data.arrays import Ints, Words
+from coalhmm.data.arrays import Ints
+from coalhmm.data.evidence import joined_evidence
 from coalhmm.data.haplotypes import Haplotypes, Samples
+from coalhmm.data.joined import planes_side_by_side
 from coalhmm.errors import InputError, listing
 
 
@@ -24,9 +26,12 @@ def as_samples(data: Haplotypes, samples: Samples) -> Haplotypes:
         alleles[rows < 0], missing[rows < 0] = 0, bits.pack(np.ones(data.num_sites, bool))
     number = {name: i for i, name in enumerate(samples.names)}
     moved = {i: number[name] for i, name in enumerate(data.samples.names) if name in number}
+    individuals = np.array(sorted(moved, key=moved.__getitem__))
     return replace(
         data,
         samples=samples,
+        unsure=None if data.unsure is None else data.unsure[individuals],
+        evidence=data.evidence.of_samples(individuals),
         alleles=alleles,
         missing=missing,
         uncalled={moved[i]: mask for i, mask in data.uncalled.items() if i in moved},
@@ -71,16 +76,12 @@ def _spliced(one: Haplotypes, other: Haplotypes, source: str) -> Haplotypes:
     if one.end > other.start:
         raise InputError(f"{source} overlaps another input on contig {one.contig}. Give each stretch once.")
 
-    def side_by_side(left: Words | None, right: Words | None) -> Words:
-        return bits.side_by_side([left, right], [one.num_sites, other.num_sites], one.num_haplotypes)
-
-    complete = one.missing is None and other.missing is None
     both = {i: one.uncalled[i] | other.uncalled[i] for i in one.uncalled.keys() & other.uncalled.keys()}
     return replace(
         one,
+        **planes_side_by_side([one, other]),
         positions=np.append(one.positions, other.positions),
-        alleles=side_by_side(one.alleles, other.alleles),
-        missing=None if complete else side_by_side(one.missing, other.missing),
+        evidence=joined_evidence([one.evidence, other.evidence], [0, 0]),
         end=other.end,
         records=None
         if one.records is None or other.records is None

@@ -2,29 +2,37 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
 from coalhmm.data import bits
 from coalhmm.data.arrays import Array, Bools, Ints, Words
+from coalhmm.data.evidence import Evidence
 from coalhmm.data.haplotypes import Haplotypes, Samples
 from coalhmm.data.mask import Mask
 from coalhmm.errors import InputError
 from coalhmm.io.reading import Reading, ReadOptions
-from coalhmm.io.records import Collector, Record, Runs, Sites
+from coalhmm.io.records import Collector, Detailed, Runs, Sites
+from coalhmm.io.scrutiny import Scrutiny
 
 _BITS_TURNED = 1 << 20  # few enough to stay in cache
 _LABELS = ("id", "ref", "alt")
 
 
 def assemble(
-    source: object, records: Iterator[Record], names: Sequence[str], options: ReadOptions, listed_samples: int
+    source: object,
+    records: Iterator[Detailed],
+    names: Sequence[str],
+    options: ReadOptions,
+    listed_samples: int,
+    scrutiny: Scrutiny | None = None,
 ) -> Reading:
-    """Read `records`, whose calls are those of the samples `names`."""
+    """Read `records`, whose calls are those of the samples `names`. A `scrutiny` needs `Details`."""
     if not names:
         raise InputError(f"{source} has no samples. It needs a genotype column for each.")
     options.check_samples(names)
-    found = Collector(source, len(names), options)
+    found = Collector(source, len(names), options, scrutiny)
     found.collect(records)
     if not found.sites:
         if options.region and found.contigs and not options.region.spelled_in(found.contigs):
@@ -35,37 +43,50 @@ def assemble(
     if not options.inbred:
         options.counts["mixed_ploidy"] += int((found.diploid & found.haploid).sum())
     sites = _joined(found.sites, len(names))
+    if ((np.diff(sites.position) < 0) & (np.diff(sites.contig) == 0)).any():  # a padded SNP has moved
+        order = np.lexsort((sites.position, sites.contig))
+        sites = Sites._make(None if column is None else column[order] for column in sites)
+    tracks: list[Any] = scrutiny.tracks(found.contigs) if scrutiny else [{}] * len(found.contigs)
+    failed = scrutiny.failed_bases if scrutiny and found.lists_all_bases else 0
     kept = np.flatnonzero(_unrepeated(sites, options))
     covered, uncalled = (_by_contig(runs, len(found.contigs)) for runs in (found.covered, found.uncalled))
     edges = np.searchsorted(sites.contig[kept], np.arange(len(found.contigs) + 1)).tolist()
     contigs = []
-    for name, (low, high), seen, unseen in zip(
-        found.contigs, pairwise(edges), covered, uncalled, strict=True
+    for (name, number), (low, high), seen, unseen in zip(
+        found.contigs.items(), pairwise(edges), covered, uncalled, strict=True
     ):
-        if low == high:
+        if seen is None or (low == high and not found.lists_all_bases):
             options.counts["empty_contigs"] += seen is not None
             continue
-        assert seen is not None
         rows = kept[low:high]
-        run = slice(rows[0], rows[-1] + 1) if rows[-1] - rows[0] < len(rows) else rows  # a view is cheaper
+        is_run = low < high and rows[-1] - rows[0] < len(rows)
+        run = slice(rows[0], rows[-1] + 1) if is_run else rows  # a view is cheaper
         start, end = float(seen.start[0]), float(seen.end.max())
         called = Mask.of(seen.start, seen.end) if found.lists_all_bases else _stretch(start, end)
         masks = _masks(unseen)
         complete = sites.first_missing is None and sites.second_missing is None
-        missing = None if complete else _turn(sites.first_missing, sites.second_missing, rows, samples)
+        missing = None if complete else _turn(sites.first_missing, sites.second_missing, rows, samples.ploidy)
         data = Haplotypes(
             contig=name,
             samples=samples,
             positions=sites.position[run],
-            alleles=_turn(sites.first, sites.second, rows, samples),
+            alleles=_turn(sites.first, sites.second, rows, samples.ploidy),
             missing=missing if missing is not None and missing.any() else None,
             start=start,
             end=end,
             called=called,
             uncalled=masks,
-            unphased=_first_unphased(sites, rows, samples),
+            unphased=scrutiny.breaks.get(number, {}) if scrutiny and not options.inbred else {},
+            unsure=None
+            if sites.unphased is None
+            else _turn(sites.unphased, None, rows, np.ones_like(samples.ploidy)),
             records=None if found.lists_all_bases else np.column_stack([seen.start, seen.end]),
             labels={label: getattr(sites, label)[run] for label in _LABELS},
+            evidence=Evidence(
+                states_called=found.lists_all_bases,
+                failed_share=failed / max(1, failed + found.reference_bases),
+                **tracks[number],
+            ),
         )
         contigs.append(data.within(called - masks.pop(-1)) if -1 in masks else data)
     return Reading(contigs=contigs, listed_samples=listed_samples)
@@ -129,9 +150,9 @@ def _masks(runs: Runs | None) -> dict[int, Mask]:
     return {int(i): Mask.of(runs.start[a:b], runs.end[a:b]) for i, (a, b) in zip(samples, spans, strict=True)}
 
 
-def _turn(first: Array | None, second: Array | None, rows: Ints, samples: Samples) -> Words:
+def _turn(first: Array | None, second: Array | None, rows: Ints, ploidy: Ints) -> Words:
     """Turn a row of bits for each site into a row of bits for each haplotype."""
-    count = len(samples.names)
+    count = len(ploidy)
     turned = np.zeros((count, 2, -(-len(rows) // bits.WORD) * 8), np.uint8)
     step = max(bits.WORD, _BITS_TURNED // count // 8 * 8)
     for copy, plane in enumerate((first, second)):
@@ -141,18 +162,7 @@ def _turn(first: Array | None, second: Array | None, rows: Ints, samples: Sample
             flags = np.unpackbits(plane[rows[start : start + step]], axis=1, count=count)
             packed = np.packbits(np.ascontiguousarray(flags.T), axis=1, bitorder="little")
             turned[:, copy, start // 8 : start // 8 + packed.shape[1]] = packed
-    words = turned.reshape(2 * count, -1).view(np.uint64)
-    if len(samples.owner) < 2 * count:
-        words = words[(np.arange(2) < samples.ploidy[:, None]).ravel()]
+    words = turned.reshape(2 * count, turned.shape[2]).view(np.uint64)
+    if ploidy.sum() < 2 * count:
+        words = words[(np.arange(2) < ploidy[:, None]).ravel()]
     return words
-
-
-def _first_unphased(sites: Sites, rows: Ints, samples: Samples) -> dict[int, int]:
-    if sites.unphased is None:
-        return {}
-    so_far = np.bitwise_or.accumulate(sites.unphased[rows])
-    changes = np.flatnonzero(np.append(True, (so_far[1:] != so_far[:-1]).any(axis=1)))
-    flags = np.unpackbits(so_far[changes], axis=1, count=len(samples.names))
-    who = np.flatnonzero(flags[-1])
-    where = sites.position[rows[changes[flags[:, who].argmax(axis=0)]]]
-    return dict(zip(who.tolist(), where.tolist(), strict=True))

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from coalhmm.data.arrays import Ints
+from coalhmm.data.evidence import Evidence
 from coalhmm.data.mask import Mask
 from coalhmm.errors import InputError
 from coalhmm.io.assembly import assemble
@@ -58,7 +59,15 @@ def read(path: Path, options: ReadOptions) -> Reading:
     masks = [Mask.of(*np.transpose(called[data.contig])) for data in reading.contigs]
     return Reading(
         contigs=[
-            replace(data, called=mask, start=mask.starts[0], end=mask.ends[-1], labels={}, records=None)
+            replace(
+                data,
+                called=mask,
+                start=mask.starts[0],
+                end=mask.ends[-1],
+                labels={},
+                records=None,
+                evidence=Evidence(states_called=True),
+            )
             for data, mask in zip(reading.contigs, masks, strict=True)
         ]
     )

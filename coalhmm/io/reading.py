@@ -35,11 +35,13 @@ class Reading:
     Attributes:
         listed_samples: How many samples the input holds, chosen or not.
         populations: Each sample's population, where the input knows it.
+        lengths: Of the contigs that the input declares, with or without records; 0 where it gives none.
     """
 
     contigs: Sequence[Haplotypes]
     listed_samples: int = 0
     populations: Mapping[str, str] = field(default_factory=dict)
+    lengths: Mapping[str, int] = field(default_factory=dict)
 
     def changed(self, **changes: Any) -> "Reading":
         return replace(self, contigs=[replace(data, **changes) for data in self.contigs])

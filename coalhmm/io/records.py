@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
@@ -10,17 +9,28 @@ import numpy as np
 
 from coalhmm.data.arrays import Array, Bools, Ints
 from coalhmm.errors import InputError
+from coalhmm.io.alleles import (
+    ABSENT,
+    MANY_ALLELES,
+    MISSING,
+    OTHER,
+    PADDED,
+    REFERENCE,
+    SNP,
+    is_base,
+    kind_of,
+    trimmed,
+)
 from coalhmm.io.contigs import canonical
 from coalhmm.io.reading import ReadOptions
+from coalhmm.io.scrutiny import Details, Scrutiny
 
 # Contig, position, last position covered, ID, REF, ALTs joined by commas, and calls. The calls are C-ordered
 # int16 of shape (samples, 3): two allele numbers (or MISSING, or ABSENT for a haploid's second), then 1 if
 # phased.
 Record = tuple[str, float, float, str | None, str, str, Array]
+Detailed = tuple[Any, ...]  # a `Record`, then a value for each column of `Details`
 _FIELDS = 7
-MISSING, ABSENT = -1, -2
-_SNP, _MANY_ALLELES, _REFERENCE, _OTHER = range(4)
-_ANY_OTHER_ALLELE = {"<NON_REF>", "<*>", "<X>", ".", ""}
 _CALLS_PER_BATCH = 1 << 16  # larger batches are handed back to the system and faulted in again each time
 
 
@@ -50,43 +60,14 @@ class Runs(NamedTuple):
 
 def as_diploid(calls: Array, source: object, contig: str, position: int) -> Array:
     """Calls of any width, with the phase in the last column, in the three columns of a `Record`."""
+    if calls.shape[1] == 3:
+        return calls
     if (calls[:, 2:-1] >= 0).any():
         raise InputError(
             f"{source}: {contig}:{position} has a call of ploidy {calls.shape[1] - 1}; the limit is 2."
         )
     second = calls[:, 1] if calls.shape[1] > 2 else np.full_like(calls[:, 0], ABSENT)
     return np.column_stack([calls[:, 0], second, calls[:, -1]])
-
-
-class PhaseSets:
-    """Marks as unphased each heterozygote that is in another phase set than the sample's previous one."""
-
-    def __init__(self) -> None:
-        self._contig = ""
-        self._latest: dict[int, object] = {}
-
-    def apply(self, contig: str, calls: Array, sets: Array) -> None:
-        if contig != self._contig:
-            self._contig, self._latest = contig, {}
-        mixed = np.flatnonzero((calls[:, 0] != calls[:, 1]) & (calls[:, :2].min(axis=1) >= 0))
-        for sample, own in zip(mixed.tolist(), sets[mixed].tolist(), strict=True):
-            if self._latest.get(sample, own) != own:
-                calls[sample, 2] = 0
-            self._latest[sample] = own
-
-
-def _is_base(allele: str) -> bool:
-    return len(allele) == 1 and allele not in "*.-"
-
-
-@lru_cache(maxsize=4096)
-def _kind(ref: str, alt: str) -> int:
-    alts = alt.split(",")
-    if _ANY_OTHER_ALLELE.issuperset(alts):
-        return _REFERENCE
-    if not (_is_base(ref) and any(map(_is_base, alts))):
-        return _OTHER
-    return _SNP if len(alts) == 1 else _MANY_ALLELES
 
 
 def _packed(flags: Array) -> Array | None:
@@ -103,8 +84,10 @@ def _runs(contig: Ints, sample: Ints, start: Array, end: Array) -> Runs:
 class Collector:
     """Applies the rules to sorted records, and keeps what is left at one bit per allele."""
 
-    def __init__(self, source: object, num_samples: int, options: ReadOptions) -> None:
-        self.source, self.options = source, options
+    def __init__(
+        self, source: object, num_samples: int, options: ReadOptions, scrutiny: Scrutiny | None
+    ) -> None:
+        self.source, self.options, self.scrutiny = source, options, scrutiny
         self.counts: Counter[str] = options.counts
         self.contigs: dict[str, int] = {}
         self.sites: list[Sites] = []
@@ -113,7 +96,7 @@ class Collector:
         self.diploid, self.haploid = np.zeros((2, num_samples), bool)
         self._last = (-1, 0.0, 0.0)  # contig, position and end of the latest record
         self._records = self._touching = self._references = self._invariant = 0
-        self._traversed = self._reference_bases = 0.0
+        self._traversed = self.reference_bases = 0.0
 
     @property
     def lists_all_bases(self) -> bool:
@@ -121,16 +104,17 @@ class Collector:
 
         There, most records begin where the last one ends, or else reference records are many and dense.
         """
-        many = 3 * self._references >= self._records and 20 * self._reference_bases > self._traversed
+        many = 3 * self._references >= self._records and 20 * self.reference_bases > self._traversed
         return 2 * self._touching > self._records or (many and self._references > 1)
 
-    def collect(self, records: Iterator[Record]) -> None:
+    def collect(self, records: Iterator[Detailed]) -> None:
         size = min(max(_CALLS_PER_BATCH // len(self.diploid), 32), 2048)
+        width = _FIELDS + len(Details._fields) * (self.scrutiny is not None)
         # One flat list, since thousands of live tuples would keep the garbage collector busy.
         while batch := list[Any](chain.from_iterable(islice(records, size))):
-            self._add(*(batch[field::_FIELDS] for field in range(_FIELDS)))
+            self._add(*(batch[field::width] for field in range(width)))
             if self.options.progress:
-                self.options.progress(len(batch) // _FIELDS)
+                self.options.progress(len(batch) // width)
 
     def _locate(self, names: Sequence[str], position: Array, end: Array) -> tuple[Ints, Bools]:
         """Check the order; return each record's contig and whether it is in the region."""
@@ -164,18 +148,23 @@ class Collector:
         positions: Sequence[float],
         lasts: Sequence[float],
         ids: Sequence[str | None],
-        refs: Sequence[str],
+        refs: list[str],
         alts: list[str],
         calls: Sequence[Array],
+        *details: Any,
     ) -> None:
         position, end = np.array(positions), np.array(lasts) + 1
         contig, inside = self._locate(names, position, end)
         if not inside.any():
             return
-        kind = np.fromiter(map(_kind, refs, alts), np.int64, len(refs))
+        kind = np.fromiter(map(kind_of, refs, alts), np.int64, len(refs))
         kind[~inside] = -1
-        self._references += int((kind == _REFERENCE).sum())
-        self._reference_bases += (end - position)[kind == _REFERENCE].sum()
+        site = position.copy()
+        for row in np.flatnonzero(kind == PADDED).tolist():
+            offset, refs[row], alts[row] = trimmed(refs[row], alts[row])  # type: ignore[misc]
+            site[row], kind[row] = site[row] + offset, kind_of(refs[row], alts[row])
+        self._references += int((kind == REFERENCE).sum())
+        self.reference_bases += (end - position)[kind == REFERENCE].sum()
         joined = np.frombuffer(b"".join(calls), np.int16).reshape(len(calls), -1, 3)  # type: ignore[arg-type]
         planes = np.ascontiguousarray(joined.transpose(2, 0, 1))
         alleles, phased = planes[:2], planes[2] != 0
@@ -183,34 +172,36 @@ class Collector:
             alleles[:, ~inside] = MISSING
         self._note_ploidy(alleles)
         highest = alleles.max(axis=(0, 2))
-        for row in np.flatnonzero((kind == _MANY_ALLELES) | ((kind == _SNP) & (highest > 1))).tolist():
+        for row in np.flatnonzero((kind == MANY_ALLELES) | ((kind == SNP) & (highest > 1))).tolist():
             if highest[row] > alts[row].count(",") + 1:
                 raise InputError(f"{self.source}: a call at {names[row]}:{position[row]} has no such allele.")
             alts[row] = self._reduce(alleles[:, row], alts[row].split(","))
-            kind[row] = _SNP if alts[row] else _MANY_ALLELES
-        invariant = (kind == _SNP) & (highest < 1)
+            kind[row] = SNP if alts[row] else MANY_ALLELES
+        invariant = (kind == SNP) & (highest < 1)
         self._invariant += int(invariant.sum())
         if self.lists_all_bases and 5 * self._invariant > self._traversed:  # an ALT is named at every base
-            kind[invariant] = _REFERENCE
-        self.counts["multiallelic"] += int((kind == _MANY_ALLELES).sum())
-        self.counts["reference"] += int((kind == _REFERENCE).sum())
-        self.counts["not_snp"] += int((kind == _OTHER).sum())
+            kind[invariant] = REFERENCE
+        self.counts["multiallelic"] += int((kind == MANY_ALLELES).sum())
+        self.counts["reference"] += int((kind == REFERENCE).sum())
+        self.counts["not_snp"] += int((kind == OTHER).sum())
+        if self.scrutiny:
+            self.scrutiny.apply(contig, site, kind, planes, Details(*details))
         first, second = alleles
         complete = alleles.min() >= 0
         if not complete:  # of `./1`, nobody knows which haplotype was seen
             alleles[:, ~phased & ((first == MISSING) | (second == MISSING))] = MISSING
         if self.options.inbred:
             mixed = (first != second) & (first >= 0) & (second >= 0)
-            self.counts["residual_heterozygotes"] += int(mixed[kind == _SNP].sum())
+            self.counts["residual_heterozygotes"] += int(mixed[kind == SNP].sum())
             first[:] = np.where(mixed, MISSING, np.maximum(first, second))
             second[:] = ABSENT
-        keep = self._note_coverage(contig, position, end, kind, alleles) & (kind == _SNP)
+        keep = self._note_coverage(contig, position, end, site, kind, alleles) & (kind == SNP)
         rows = slice(None) if keep.all() else keep
         first, second = first[rows], second[rows]
         self.sites.append(
             Sites(
                 contig[rows],
-                position[rows],
+                site[rows],
                 np.array([name or "." for name in ids], np.dtypes.StringDType())[rows],
                 np.array(refs, "U1")[rows],
                 np.array(alts, "U1")[rows],
@@ -232,7 +223,7 @@ class Collector:
 
     def _reduce(self, alleles: Array, alts: Sequence[str]) -> str:
         """Recode a site's calls to its one carried ALT base, and return that; "" if there are several."""
-        bases = [number for number, allele in enumerate(alts, 1) if _is_base(allele)]
+        bases = [number for number, allele in enumerate(alts, 1) if is_base(allele)]
         carried = [number for number in bases if (alleles == number).any()]
         if len(carried) > 1:
             return ""
@@ -243,9 +234,11 @@ class Collector:
         alleles[alleles > 0] = 1
         return alts[chosen - 1]
 
-    def _note_coverage(self, contig: Ints, position: Array, end: Array, kind: Ints, alleles: Array) -> Bools:
+    def _note_coverage(
+        self, contig: Ints, position: Array, end: Array, site: Array, kind: Ints, alleles: Array
+    ) -> Bools:
         """Note which bases the records cover, and for whom; return which records count as called."""
-        states_bases = (kind == _REFERENCE) | ((kind >= 0) & self.lists_all_bases)
+        states_bases = (kind == REFERENCE) | ((kind >= 0) & self.lists_all_bases)
         called = kind >= 0
         if states_bases.any():
             unseen = (alleles == MISSING).any(axis=0) & states_bases[:, None]
@@ -255,6 +248,6 @@ class Collector:
             row = np.flatnonzero(states_bases & ~called)
             self.uncalled.append(_runs(contig[row], np.full(len(row), -1), position[row], end[row]))
         if not self.lists_all_bases:  # a long deletion is no sign that the bases under it were called
-            end = np.where(kind == _REFERENCE, end, position + 1)
+            end = np.where(kind == REFERENCE, end, site + 1)
         self.covered.append(_runs(contig[called], np.full(called.sum(), -1), position[called], end[called]))
         return called

@@ -4,23 +4,28 @@ import logging
 import re
 import warnings
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 import cyvcf2
 
-from coalhmm.data.arrays import Ints
+from coalhmm.data.arrays import Array, Ints
 from coalhmm.errors import InputError
 from coalhmm.io.assembly import assemble
+from coalhmm.io.blocks import OpenBlocks
 from coalhmm.io.reading import Reading, ReadOptions
-from coalhmm.io.records import PhaseSets, Record, as_diploid
+from coalhmm.io.records import Detailed, as_diploid
 from coalhmm.io.samples import choose_samples, require_distinct
+from coalhmm.io.scrutiny import Details, Scrutiny
 from coalhmm.io.text import bare_suffix, open_text
 from coalhmm.io.vcf_writer import BGZF_END, ending_of
 
 log = logging.getLogger(__name__)
-_CALL = re.compile(r"[|/]?(\d{1,4}|\.)([|/](\d{1,4}|\.))*(:.*)?")
+_LEADING_MARK = re.compile(r"\t[|/][\d.]")
+_PLAIN = (None,) * len(Details._fields)
+_CALL = re.compile(r"(\d{1,4}|\.)([|/](\d{1,4}|\.))*(:.*)?")
 _LAST_POSITION = 2**40
 
 
@@ -32,7 +37,13 @@ def read(path: Path, options: ReadOptions) -> Reading:
         if 0 < len(names) < len(listed) and not re.search(r"[,^]|^-$", "".join(names)):
             file.set_samples(names)  # htslib then skips the other columns; it cannot quote names
         columns = None if names == file.samples else choose_samples(names, file.samples, path)
-        return assemble(path, _records(path, file, columns, options), names, options, len(listed))
+        scrutiny = Scrutiny(len(names), options.counts)
+        records = _records(path, file, columns, options, scrutiny)
+        lengths = re.findall(
+            r"^##contig=<ID=([^,>]+)(?:,(?:.*,)?length=(\d+))?", file.raw_header, re.MULTILINE
+        )
+        reading = assemble(path, records, names, options, len(listed), scrutiny)
+        return replace(reading, lengths={name: int(length or 0) for name, length in lengths})
     finally:
         file.close()
 
@@ -92,6 +103,7 @@ def _checked_openings(path: Path) -> Iterator[str]:
                 width = len(line.split("\t"))
             if line.startswith(prefix) or line == "\n":
                 continue
+            _refuse_leading_mark(path, number, line)
             cells = line.rstrip("\n").split("\t")
             if not (
                 len(cells) == width
@@ -106,39 +118,108 @@ def _checked_openings(path: Path) -> Iterator[str]:
             yield cells[0]
 
 
-def _records(path: Path, file: Any, columns: Ints | None, options: ReadOptions) -> Iterator[Record]:
+def _refuse_leading_mark(path: Path, number: int, line: str) -> None:
+    if not line.startswith("#") and _LEADING_MARK.search(line):
+        raise InputError(
+            f"{path}, line {number}: a genotype begins with a phase mark, as in |0|1. VCF 4.4 allows that, "
+            "but cyvcf2 cannot read it. Remove the leading marks: sed -E 's#\\t[|/]#\\t#g'."
+        )
+
+
+def _details(variant: Any, fields: list[str], is_block: bool, columns: Ints | None) -> list[Array | None]:
+    """The columns of `Details` that have a value for each sample."""
+    depths = None
+    if is_block and "MIN_DP" in fields:
+        depths = variant.format("MIN_DP")
+    elif "DP" in fields:
+        depths = variant.format("DP")
+    elif "AD" in fields and (reads := variant.format("AD")).dtype.kind == "i":
+        depths = reads.sum(axis=1, where=reads > 0) - (reads[:, 0] < 0)
+    found = [
+        depths,
+        variant.format("GQ") if "GQ" in fields else None,
+        variant.format("FT") if "FT" in fields else None,
+        variant.format("PS") if "PS" in fields else variant.format("PID") if "PID" in fields else None,
+    ]
+    return found if columns is None else [None if own is None else own[columns] for own in found]
+
+
+def _records(
+    path: Path, file: Any, columns: Ints | None, options: ReadOptions, scrutiny: Scrutiny
+) -> Iterator[Detailed]:
     declared = set(re.findall(r"^##contig=<(?:.*,)?ID=([^,>]+)", file.raw_header, re.MULTILINE))
-    openings = _checked_openings(path)
-    contig, position, phase_sets = "", 0, PhaseSets()
+    has_depth, has_lengths = (f"##{key}," in file.raw_header for key in ("INFO=<ID=DP", "FORMAT=<ID=LEN"))
+    scrutiny.declares_phase_sets = bool(re.search("##FORMAT=<ID=(PS|PID),", file.raw_header))
+    openings, blocks = _checked_openings(path), OpenBlocks(scrutiny.samples)
+    contig, position = "", 0
+
+    def blocks_until(end: float) -> Iterator[Detailed]:
+        return (
+            (contig, first, last, None, "N", "", calls, *support, None, None, None)
+            for first, last, calls, support in blocks.until(end)
+        )
+
     try:
         for variant in _variants(path, file, options):
             if not (name := variant.CHROM):  # a blank line
                 continue
             if name != contig:
+                if has_lengths:
+                    yield from blocks_until(_LAST_POSITION)
+                    blocks = OpenBlocks(scrutiny.samples)
                 contig = name
                 if contig not in declared and contig in openings:
                     declared.add(contig)
             position, last = variant.start + 1, variant.end  # POS would overflow at 2**31
-            if variant.FILTER:
-                options.counts["failed_filter"] += 1
-                continue
             try:
                 calls = variant.genotype.array()
             except Exception:
+                calls = None
+            failed = variant.FILTER  # this unpacks the record, without which FORMAT would crash
+            fields, alts = variant.FORMAT, ",".join(variant.ALT)
+            if (is_block := not alts or alts[0] == "<") and last == position:
+                last = int(variant.INFO.get("END", last))  # htslib ignores an END that the header lacks
+            if failed:
+                usable = calls is not None and calls.shape[1] <= 3
+                calls = (
+                    as_diploid(calls if columns is None else calls[columns], path, contig, 0)
+                    if usable
+                    else None
+                )
+                scrutiny.note_failed(contig, position, last, variant.REF, alts, calls)
+                continue
+            if calls is None:
                 options.counts["no_genotypes"] += 1
                 continue
             if calls.shape[1] != 3:
                 calls = as_diploid(calls, path, contig, position)
-            fields, alts = variant.FORMAT, ",".join(variant.ALT)
-            if len(fields) > 1 and ("PS" in fields or "PID" in fields):
-                phase_sets.apply(contig, calls, variant.format("PS" if "PS" in fields else "PID"))
-            if last == position and (not alts or alts[0] == "<"):
-                last = int(variant.INFO.get("END", last))  # htslib ignores an END that the header lacks
             calls = calls if columns is None else calls[columns]
-            yield contig, position, last, variant.ID, variant.REF, alts, calls
+            if has_lengths:
+                lengths = (
+                    variant.format("LEN")[... if columns is None else columns] if "LEN" in fields else None
+                )
+                last = last if lengths is None else position
+                yield from blocks_until(position)
+            details: Any = _PLAIN
+            if len(fields) > 1:
+                details = (
+                    *_details(variant, fields, is_block, columns),
+                    variant.INFO.get("DP") if has_depth else None,
+                )
+                scrutiny.declares_phase_sets |= details[3] is not None
+            elif has_depth:
+                details = None, None, None, None, variant.INFO.get("DP")
+            if has_lengths:
+                blocks.add(position, last, calls, lengths, *details[:2])
+            yield contig, position, last, variant.ID, variant.REF, alts, calls, *details
+        yield from blocks_until(_LAST_POSITION)
     except InputError:
         raise
     except Exception as error:
+        if re.match(r"##fileformat=VCFv4\.[4-9]", file.raw_header) and bare_suffix(path) != ".bcf":
+            with open_text(path) as text:
+                for number, line in enumerate(text, 1):
+                    _refuse_leading_mark(path, number, line)
         where = f"the record after {contig}:{position}" if contig else "its first record"
         raise InputError(
             f"{path} is truncated or malformed at {where}. Remove any blank lines, check it with bcftools "

@@ -1,6 +1,7 @@
 """VCF Zarr, as vcf2zarr and sgkit write it."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +12,9 @@ from coalhmm.data.arrays import Array, Ints
 from coalhmm.errors import InputError
 from coalhmm.io.assembly import assemble
 from coalhmm.io.reading import Reading, ReadOptions
-from coalhmm.io.records import PhaseSets, Record, as_diploid
+from coalhmm.io.records import Detailed, as_diploid
 from coalhmm.io.samples import choose_samples
+from coalhmm.io.scrutiny import Scrutiny
 
 _NEEDED = ("sample_id", "contig_id", "variant_contig", "variant_position", "variant_allele", "call_genotype")
 
@@ -24,8 +26,12 @@ def read(path: Path, options: ReadOptions) -> Reading:
             raise InputError(f"{path} is not VCF Zarr with genotypes: it has no array {absent[0]}.")
         listed = _text(arrays["sample_id"][:])
         chosen = choose_samples(options.samples, listed, path)
-        records = _records(path, arrays, chosen, options)
-        return assemble(path, records, [listed[i] for i in chosen], options, len(listed))
+        scrutiny = Scrutiny(len(chosen), options.counts)
+        records = _records(path, arrays, chosen, options, scrutiny)
+        reading = assemble(path, records, [listed[i] for i in chosen], options, len(listed), scrutiny)
+        lengths = np.asarray(arrays["contig_length"]).tolist() if "contig_length" in arrays else []
+        declared = zip(_text(arrays["contig_id"][:]), lengths, strict=False)
+        return replace(reading, lengths={name: max(length, 0) for name, length in declared})
     except InputError:
         raise
     except (OSError, ValueError, RuntimeError) as error:
@@ -36,7 +42,9 @@ def _text(values: Any) -> list[Any]:
     return np.asarray(values).astype(np.dtypes.StringDType()).tolist()
 
 
-def _records(path: Path, arrays: dict[str, Any], chosen: Ints, options: ReadOptions) -> Iterator[Record]:
+def _records(
+    path: Path, arrays: dict[str, Any], chosen: Ints, options: ReadOptions, scrutiny: Scrutiny
+) -> Iterator[Detailed]:
     names = _text(arrays["contig_id"][:])
     contigs, positions = arrays["variant_contig"][:], arrays["variant_position"][:].astype(np.int64)
     lasts = positions + (np.maximum(arrays["variant_length"][:], 1) - 1 if "variant_length" in arrays else 0)
@@ -44,31 +52,55 @@ def _records(path: Path, arrays: dict[str, Any], chosen: Ints, options: ReadOpti
     if region := options.region:
         contig = names.index(name) if (name := region.spelled_in(names)) else -1
         wanted = (contigs == contig) & (lasts >= region.start) & (positions < region.end)
+    failed = np.zeros_like(wanted)
     if "variant_filter" in arrays:
-        failed = arrays["variant_filter"][:][
-            :, [name != "PASS" for name in _text(arrays["filter_id"][:])]
-        ].any(1)
-        options.counts["failed_filter"] += int((failed & wanted).sum())
-        wanted &= ~failed
-    step, sets = arrays["call_genotype"].chunks[0], PhaseSets()
+        failed = arrays["variant_filter"][:][:, np.not_equal(_text(arrays["filter_id"][:]), "PASS")].any(1)
+    step, scrutiny.declares_phase_sets = (
+        arrays["call_genotype"].chunks[0],
+        bool({"call_PS", "call_PID"} & set(arrays)),
+    )
     for start in range(0, len(positions), step):
         block = slice(start, start + step)
         if not wanted[block].any():
             continue
-
-        def calls_of(name: str, block: slice = block) -> Array | None:
-            return arrays[name].oindex[block, chosen] if name in arrays else None
-
-        genotypes, phased, phase_sets = map(calls_of, ("call_genotype", "call_genotype_phased", "call_PS"))
+        genotypes, phased = (
+            _of_calls(arrays, name, block, chosen) for name in ("genotype", "genotype_phased")
+        )
         assert genotypes is not None
-        alleles = _text(arrays["variant_allele"][block])
+        alleles, details = _text(arrays["variant_allele"][block]), _details(arrays, block, chosen)
         ids = _text(arrays["variant_id"][block]) if "variant_id" in arrays else [None] * step
         for row in np.flatnonzero(wanted[block]).tolist():
-            name, position = names[contigs[start + row]], int(positions[start + row])
+            name, position, last = (
+                names[contigs[start + row]],
+                int(positions[start + row]),
+                int(lasts[start + row]),
+            )
             calls = np.empty((len(chosen), genotypes.shape[2] + 1), np.int16)
             calls[:, :-1], calls[:, -1] = genotypes[row], 0 if phased is None else phased[row]
             calls = as_diploid(calls, path, name, position)
-            if phase_sets is not None:
-                sets.apply(name, calls, phase_sets[row])
             ref, *alts = (allele for allele in alleles[row] if allele)
-            yield name, position, int(lasts[start + row]), ids[row], ref, ",".join(alts), calls
+            if failed[start + row]:
+                scrutiny.note_failed(name, position, last, ref, ",".join(alts), calls)
+            else:
+                own = (None if column is None else column[row] for column in details)
+                yield name, position, last, ids[row], ref, ",".join(alts), calls, *own
+
+
+def _of_calls(arrays: dict[str, Any], name: str, block: slice, chosen: Ints) -> Array | None:
+    if f"call_{name}" not in arrays:
+        return None
+    values = arrays[f"call_{name}"].oindex[block, chosen]
+    return np.array(_text(values)) if values.dtype.kind in "OT" else values
+
+
+def _details(arrays: dict[str, Any], block: slice, chosen: Ints) -> list[Array | None]:
+    """The columns of `Details`."""
+    depths, least, qualities, filters, sets = (
+        _of_calls(arrays, name, block, chosen) for name in ("DP", "MIN_DP", "GQ", "FT", "PS")
+    )
+    if depths is None and (reads := _of_calls(arrays, "AD", block, chosen)) is not None:
+        depths = reads.sum(axis=2, where=reads > 0) - (reads[..., 0] < 0)
+    if least is not None:
+        depths = least if depths is None else np.where(least < 0, depths, least)
+    sets = _of_calls(arrays, "PID", block, chosen) if sets is None else sets
+    return [depths, qualities, filters, sets, arrays["variant_DP"][block] if "variant_DP" in arrays else None]

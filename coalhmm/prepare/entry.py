@@ -2,25 +2,30 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
-from coalhmm.data.arrays import Array
+from coalhmm.data.arrays import Array, Ints
 from coalhmm.data.cohort import Cohort, missing_rate
+from coalhmm.data.decoder import Model
 from coalhmm.data.haplotypes import Haplotypes, Samples
-from coalhmm.data.history import Prior
+from coalhmm.data.history import Prior, SizeHistory
+from coalhmm.data.noise import Noise
 from coalhmm.data.pairs import Pairs
 from coalhmm.errors import InputError, require_choice
 from coalhmm.io.history_files import Populations
-from coalhmm.prepare.gaps import without_gaps
+from coalhmm.prepare.callset import model_call_set
 from coalhmm.prepare.load import Unread, open_input
-from coalhmm.prepare.pairs import Panel, choose_pairs, resolve_pairs
+from coalhmm.prepare.mixed import by_prior
+from coalhmm.prepare.noisy import by_noise
+from coalhmm.prepare.pairs import Panel, choose_pairs, crosses_individuals, resolve_pairs
+from coalhmm.prepare.phase import across_individuals
 from coalhmm.prepare.positions import position_chooser
 from coalhmm.prepare.prior import resolve_prior
-from coalhmm.prepare.suitability import require_sequence
+from coalhmm.prepare.refusals import require_calls, require_plausible
 
 if TYPE_CHECKING:
     import tskit
@@ -45,12 +50,24 @@ class Prepared:
 
     @cached_property
     def prior(self) -> Prior:
+        if isinstance(self.cohort.prior, Prior) and self.cohort.parameters["data"] == "sequence":
+            require_plausible(self.cohort.prior, self.cohort)
         return resolve_prior(self.cohort)
 
-    @property
-    def false_time(self) -> float:
-        """The generations of divergence that would give a pair as many mismatches as errors do."""
-        return (self.genotype_error or 0.0) * self.cohort.num_sites / self.cohort.exposure
+    def false_time(self, genotype_error: float) -> float:
+        """The generations of divergence that would give a pair as many mismatches as these errors do."""
+        return genotype_error * self.cohort.num_sites / self.cohort.exposure
+
+    def model(
+        self, prior: Prior, build: Callable[[SizeHistory, float], Model], panel: Ints | None = None
+    ) -> Model:
+        """Decode each pair with `build(its history, its genotype error)`."""
+
+        def with_noise(history: SizeHistory) -> Model:
+            plain = build(history, self.genotype_error or 0.0)
+            return by_noise(self.cohort, plain, partial(build, history), panel)
+
+        return by_prior(prior, with_noise)
 
 
 def opened(source: Source) -> Unread:
@@ -74,6 +91,27 @@ def check_error(genotype_error: float | None) -> None:
         raise InputError(
             f"--genotype-error (for each allele) must be from 0 to below 0.5, got {genotype_error}."
         )
+
+
+def as_array(cohort: Cohort) -> Cohort:
+    require_calls(cohort)
+    return replace(
+        cohort, contigs=tuple(own for own in cohort.contigs if own.haplotypes.num_sites) or cohort.contigs
+    )
+
+
+def as_sequence(cohort: Cohort, genotype_error: float | None = None) -> Cohort:
+    """A stated `genotype_error` takes the place of the false heterozygotes that the data show."""
+    if "left_out" not in cohort.parameters:
+        require_calls(cohort)
+        cohort = model_call_set(cohort).usable()
+    if genotype_error is None:
+        return cohort
+    each, bases = np.ones(len(cohort.samples.names)), sum(own.called.length for own in cohort.haplotypes)
+    noise = cohort.noise or Noise(each, 0 * each, 0.0)
+    return replace(
+        cohort, noise=replace(noise, false_rate=each * 2 * genotype_error * cohort.num_sites / bases)
+    )
 
 
 def prepare(
@@ -106,9 +144,12 @@ def prepare(
     )
     cohort = unread.read(lambda samples: by_name and resolve_pairs(samples, unread.name, pairs, seed))
     chosen = choose_pairs(cohort, pairs, seed)
-    if data == "sequence":
-        cohort = without_gaps(cohort)
-        require_sequence(cohort)
+    cohort = as_sequence(cohort, genotype_error) if data == "sequence" else as_array(cohort)
+    if any(own.unsure is not None for own in cohort.haplotypes):
+        crosses = crosses_individuals(chosen, cohort.samples)
+        cohort = cohort.with_haplotypes(
+            across_individuals(own) if crosses else replace(own, unsure=None) for own in cohort.haplotypes
+        )
     choices = {"data": data, "seed": seed, "genotype_error": genotype_error or 0.0}
     if not isinstance(pairs, Panel):
         choices["pairs"] = str(pairs or "within") if isinstance(pairs, str | int | Path | None) else "listed"

@@ -24,15 +24,18 @@ from coalhmm.io.reading import Reading, ReadOptions
 from coalhmm.io.samples import SampleList
 from coalhmm.io.text import PathLike, bare_suffix
 from coalhmm.prepare.masks import Masks
+from coalhmm.prepare.phase import with_phase_judged
 from coalhmm.prepare.prior import pair_priors
 from coalhmm.prepare.rates import Rate
-from coalhmm.prepare.spans import with_flanks
+from coalhmm.prepare.spans import silent_scaffolds, with_flanks
 
 log = logging.getLogger(__name__)
 Arguments = ParamSpec("Arguments")
 
 RULES = {
     "failed_filter": "records that failed FILTER, ignored",
+    "failed_calls": "calls whose FT failed, set missing",
+    "unsupported_calls": "calls without reads or quality to support them, set missing",
     "no_genotypes": "records without GT, ignored",
     "not_snp": "indels and other non-SNP records, left out",
     "multiallelic": "sites with two or more carried ALT bases, left out",
@@ -42,7 +45,7 @@ RULES = {
     "residual_heterozygotes": "heterozygous calls in inbred lines, set missing",
     "mixed_ploidy": "samples both haploid and diploid, whose second haplotype is missing where haploid",
     "masked": "sites outside the masks, left out",
-    "empty_contigs": "contigs without SNPs or called bases, left out",
+    "empty_contigs": "contigs without called bases or usable records, left out",
 }
 
 
@@ -85,6 +88,7 @@ def open_input(
     ancestral: bool = False,
     inbred: bool = False,
     assume_sequence: bool = False,
+    trust_calls: bool = False,
     progress: Callable[[int], None] | None = None,
 ) -> Unread:
     """Read genotypes with their rates and prior. docs/inputs.md gives the formats and the rules.
@@ -104,10 +108,11 @@ def open_input(
         region: `CONTIG` or `CONTIG:FIRST-LAST`.
         keep_mask, exclude_mask: BED files, or a `Mask` in the input's own coordinates.
         sample_keep_masks, sample_exclude_masks: Such masks by sample, or a file of samples and BED paths.
-        find_gaps: Treat long stretches without any record as uncalled.
+        find_gaps: Treat stretches without any record as uncalled, where no genealogy explains them.
         ancestral: REF, or allele 0, is the ancestral allele. Tree sequences always say so.
         inbred: Take one haplotype from each sample.
         assume_sequence: Accept the data as sequence even if they look like an array.
+        trust_calls: Take the calls of sequence as they are: infer no mask and no errors from them.
         progress: Called with the number of records in each batch that is read.
     """
     given = {name: plain(value) for name, value in locals().items() if name != "progress"}
@@ -163,11 +168,15 @@ def open_input(
             progress=progress,
             check_samples=check_samples,
         )
-        reading = _read(inputs, readers, options, masks, find_gaps)
+        reading = _read(inputs, readers, options, masks, find_gaps and not trust_calls)
         contigs = _masked(reading.contigs, masks, name, options, region)
         if ancestral:
             contigs = [replace(data, ancestral=True) for data in contigs]
-        rates = recombination.resolve(contigs, organism), mutation.resolve(contigs, organism)
+        try:
+            rates = recombination.resolve(contigs, organism), mutation.resolve(contigs, organism)
+        except InputError:  # a map need not cover the contigs that have no SNP
+            contigs = [data for data in contigs if data.num_sites] or contigs
+            rates = recombination.resolve(contigs, organism), mutation.resolve(contigs, organism)
         prior = model
         if isinstance(model, Populations):
             prior = pair_priors(model, contigs[0].samples, populations, reading.populations)
@@ -187,6 +196,7 @@ def open_input(
             listed_samples=reading.listed_samples,
             find_gaps=find_gaps,
             assume_sequence=assume_sequence,
+            trust_calls=trust_calls,
             has_keep_mask=keep_mask is not None,
             has_region=region is not None,
         )
@@ -238,6 +248,7 @@ def _read(
 ) -> Reading:
     parts, listed = [], []
     homes: dict[str, str] = {}
+    lengths: dict[str, int] = {}
     for number, (source, reader) in enumerate(zip(inputs, readers, strict=True), 1):
         reading = reader(options)
         if len(inputs) > 1 and reading.contigs and not reading.contigs[0].named:
@@ -247,12 +258,20 @@ def _read(
         if not reading.contigs and not options.region and len(inputs) > 1:
             log.warning("%s has no usable variants.", sources.describe(source))
         parts.append(
-            (sources.describe(source), with_flanks(reading.contigs, reading.listed_samples, masks, find_gaps))
+            (
+                sources.describe(source),
+                with_flanks(reading.contigs, reading.listed_samples, reading.lengths, masks, find_gaps),
+            )
         )
         listed.append(reading.listed_samples)
         homes.update(reading.populations)
+        lengths.update(reading.lengths)
+    contigs = with_phase_judged(merge(parts, options.counts))
+    contigs += silent_scaffolds(contigs, lengths, masks)
     return Reading(
-        contigs=merge(parts, options.counts), listed_samples=max(listed, default=0), populations=homes
+        contigs=contigs,
+        listed_samples=max(listed, default=0),
+        populations=homes,
     )
 
 

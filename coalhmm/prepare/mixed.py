@@ -1,4 +1,4 @@
-"""A model for pairs that do not all share one prior."""
+"""A model for pairs that do not all share one prior, or one kind of noise."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -15,12 +15,14 @@ from coalhmm.data.history import Prior, SizeHistory
 def by_prior(prior: Prior, build: Callable[[SizeHistory], Model]) -> Model:
     """A model that decodes each pair with `build(its own history)`. All must have the same fields."""
     models = tuple(map(build, prior.histories))
-    return models[0] if len(models) == 1 else _MixedModel(prior, models)
+    return models[0] if len(models) == 1 else MixedModel(prior.history_of, models)
 
 
 @dataclass(frozen=True)
-class _MixedModel:
-    prior: Prior
+class MixedModel:
+    """`model_of(first, second)` numbers each pair's model."""
+
+    model_of: Callable[[Ints, Ints], Ints]
     models: tuple[Model, ...]
 
     @property
@@ -49,21 +51,21 @@ class _MixedModel:
 
     def prepare(self, contigs: Sequence[Contig], positions: Sequence[Array]) -> Decoder:
         return _MixedDecoder(
-            self.prior, self.fields, [model.prepare(contigs, positions) for model in self.models]
+            self.model_of, self.fields, [model.prepare(contigs, positions) for model in self.models]
         )
 
 
 @dataclass(frozen=True)
 class _MixedDecoder:
-    prior: Prior
+    model_of: Callable[[Ints, Ints], Ints]
     fields: Mapping[str, Field]
     decoders: Sequence[Decoder]
 
     def decode(self, first: Ints, second: Ints) -> Mapping[str, Array]:
-        history = self.prior.history_of(first, second)
+        model = self.model_of(first, second)
         joined: dict[str, Array] = {}
-        for used in np.unique(history):
-            members = np.flatnonzero(history == used)
+        for used in np.unique(model):
+            members = np.flatnonzero(model == used)
             for name, values in self.decoders[used].decode(first[members], second[members]).items():
                 kind = self.fields[name].kind
                 if kind == "sum":

@@ -174,6 +174,10 @@ def _needing_phase(pairs: Pairs, owner: Ints, unphased: Bools) -> Ints:
     return np.zeros(0, np.int64)
 
 
+def crosses_individuals(pairs: Pairs, samples: Samples) -> bool:
+    return bool(_needing_phase(pairs, samples.owner, np.ones(len(samples.names), bool)).size)
+
+
 def require_phase(cohort: Cohort, pairs: Pairs) -> None:
     """Refuse pairs across individuals of whom one has no contig-wide phase."""
     shown: dict[int, str] = {}

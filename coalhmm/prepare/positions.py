@@ -80,7 +80,7 @@ def _by_contig(table: Table, contigs: list[Haplotypes]) -> list[Array]:
         fractional = any(data.positions.dtype.kind == "f" for data in contigs)
         return [(table.numbers if fractional else table.whole_numbers)(0, "a position")]
     by_contig = rows_by_contig(table, 0)
-    found = [look_up(by_contig, data.contig) for data in contigs]
+    found = [look_up(by_contig, data.contig, named=data.named, source=str(table.path)) for data in contigs]
     return [own.whole_numbers(1, "a position") if own else np.zeros(0, np.int64) for own in found]
 
 

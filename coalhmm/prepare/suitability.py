@@ -1,110 +1,109 @@
-"""Whether data can be taken as sequence, which holds every variant of its called bases.
-
-Low density alone proves nothing, since small populations have it too. But there, neighbouring sites
-share a genealogy just as often as in large ones, whereas thinning puts recombinations between them.
-"""
-
-from typing import NamedTuple
+"""Whether data can be taken as sequence, which holds every variant of its called bases."""
 
 import numpy as np
 
-from coalhmm.data import bits
+from coalhmm.data.arrays import Ints
 from coalhmm.data.cohort import Cohort, Contig
 from coalhmm.data.haplotypes import Haplotypes
 from coalhmm.data.history import Prior
-from coalhmm.errors import InputError
+from coalhmm.prepare import linkage
+from coalhmm.prepare.stretches import Lineup
 
 FEWEST_SITES = 200  # below this, nothing can be told
-_CONTIGS_JUDGED, _SITES_COMPARED, _SAMPLES_COMPARED = 200, 5000, 200
 _LOW_DIVERSITY = 3.5e-4
-_USUAL_RATIO = 1.5  # of recombination to mutation, taken if a rate is not given
+_USUAL_RATIO, _LEAST_RATIO = 1.15, 0.5  # of recombination to mutation: if a rate is not given; in any case
+_TOO_RECOMBINED = 1.7  # times what simulated sequence gives
+_DISTANCES, _TAG_CONTRAST = np.array([10, 100, 1000, 3000]), 6  # patchy whole genomes reach 3
 
 
-class Linkage(NamedTuple):
-    """Of so many pairs of neighbouring common SNPs: how many show all four gametes, and how many
-    of the SNPs have a near copy (r2 > 0.9) among the next five."""
-
-    pairs: int
-    recombined: int
-    copied: int
-
-
-def require_sequence(cohort: Cohort) -> None:
-    """Refuse array, LD-pruned, frequency-filtered and RAD data, where their sites show it."""
-    if not cohort.guidance.assume_sequence and (reason := why_not_sequence(cohort)):
-        raise InputError(
-            f"{cohort.source} does not look like sequence data: {reason}. Taken as sequence, the absent "
-            "variants would make every ancestor too recent. Use --data array for array or pruned SNPs "
-            "(XSMC and Ne(t) need sequence), and a --keep-mask of the sequenced bases for RAD or capture "
-            "data. If every variant of the called bases is there, give --assume-sequence."
-        )
-
-
-def why_not_sequence(cohort: Cohort) -> str | None:
-    """What shows that variants were left out, or None."""
-    contigs = sorted(cohort.contigs, key=lambda contig: -contig.haplotypes.num_sites)[:_CONTIGS_JUDGED]
-    every = [contig.haplotypes for contig in contigs]
-    sites, bases = sum(data.num_sites for data in every), sum(data.called.length for data in every)
-    if sites < FEWEST_SITES or every[0].bin_size > 1:
+def why_tags(genome: Lineup) -> str | None:
+    """What shows that only short loci were sequenced, or None. No gaps may have been inferred yet."""
+    data = genome.data
+    if data.num_sites < FEWEST_SITES or data.bin_size > 1:
         return None
-    if reason := _clustered(every, cohort.parameters.get("gaps", {}).get("count", 0)):
-        return reason
-    copies, observed = np.concatenate([data.allele_counts for data in every], axis=1)
-    if reason := _lacks_rare_variants(np.minimum(copies, observed - copies), int(np.median(observed))):
-        return reason
-    diversity = sum(data.differences.sum() for data in every) / bases
-    expected = _expected_diversity(cohort, contigs[0])
-    if diversity > max(_LOW_DIVERSITY, expected / 2) or observed.max() < 2:
-        return None
-    density = f"it has {1e6 * sites / bases:,.0f} sites per Mb and a heterozygosity of {diversity:.2g}"
-    pairs, recombined, copied = np.sum([linkage(data) for data in every[:20]], axis=0)
-    ratio = max(_USUAL_RATIO, _rate_ratio(contigs[0]))
-    # Simulated sequence gives about 0.05 at the usual ratio, and half of that without phase.
-    limit = (0.1 - 0.04 * len(every[0].unphased) / len(cohort.samples.names)) * (ratio / _USUAL_RATIO) ** 0.8
-    if recombined - 2 * np.sqrt(recombined) > limit * pairs:
-        share = recombined / pairs
-        return f"{density}, yet {share:.0%} of neighbouring common SNPs have recombined, as on an array"
-    if pairs >= 100 and copied < 0.02 * pairs and ratio < 20:
-        return f"{density}, and neighbouring SNPs are hardly ever in strong LD, as after pruning"
-    tightly_linked = pairs >= 100 and recombined < 0.7 * limit * pairs
-    if not tightly_linked and sites / bases < 5e-4 and diversity < min(1e-4, 0.15 * expected):
-        return f"{density}, where the demography and mutation rate predict {expected:.2g}"
-    return None
-
-
-def _clustered(every: list[Haplotypes], gaps_found: int) -> str | None:
-    loci = [d for d in every if d.num_sites and d.positions[-1] + 1 == d.end < 2000 and d.end - d.start < 200]
-    if 2 * len(loci) > _CONTIGS_JUDGED:
+    ends = genome.ends - genome.shifts
+    is_locus = (
+        data.called.contains(genome.ends - 1) & np.isin(genome.ends - 1, data.positions) & (ends < 2000)
+    )
+    if (is_locus & (genome.ends - genome.starts < 200)).sum() > max(100, len(ends) / 2):
         return "its contigs are single short loci, as in RAD data, of unknown sequenced length"
-    steps = []
-    for data in (data for data in every if data.num_sites):
-        # Bases that a mask leaves out do not count; those that were only guessed to be gaps do.
-        stretch = np.searchsorted(data.called.starts, data.positions, "right") - 1
-        skipped = np.append(0, np.cumsum(data.called.starts[1:] - data.called.ends[:-1]))
-        steps.append(np.diff(data.positions - (gaps_found < 50) * skipped[stretch]))
-    spacing = np.concatenate(steps)
-    if len(spacing) < FEWEST_SITES // 2:
-        return None
-    closest, close, typical, far = np.quantile(spacing, [0.1, 0.2, 0.5, 0.95])
-    breaks = spacing > max(500, 20 * typical)
+    at = genome.called_before(data.positions)
+    spacing, some = np.diff(at), at[:: 1 + len(at) // 20_000]
+    breaks = spacing > max(500, 20 * np.median(spacing))
     in_tags = breaks.sum() >= 50 and spacing[~breaks].sum() < min(0.2 * spacing.sum(), 2000 * breaks.sum())
-    # For sites at random, these ratios are 0.15 and 0.07; one real diploid gives about half of that.
-    if in_tags or (closest < 200 and (closest < 0.015 * typical or close < 0.005 * far)):
+    pairs = np.diff([np.searchsorted(at, some + distance).sum() for distance in _DISTANCES])
+    near, _, far = (pairs + np.array([-2, 0, 2]) * np.sqrt(pairs + 1)) / np.diff(_DISTANCES)
+    if in_tags or (near > _TAG_CONTRAST * far and at[-1] > 10 * _DISTANCES[-1]):
         return "its sites come in short clusters with empty stretches between them, as in RAD or capture data"
     return None
 
 
-def _lacks_rare_variants(minor: np.ndarray, haplotypes: int) -> str | None:
-    """Doubletons count as rare, since inbred lines have no singletons and panels often drop them."""
-    if haplotypes < 40:
+def why_chosen(data: Haplotypes, cohort: Cohort, kept_share: float) -> str | None:
+    """What shows that the SNPs were chosen from among more, or None. `data` is the cohort, lined up."""
+    if data.num_sites < FEWEST_SITES or data.bin_size > 1:
         return None
-    neutral = 1.5 / (1 / np.arange(1, haplotypes)).sum() * (minor > 0).sum()
-    rare = int(((minor > 0) & (minor <= 2)).sum())
-    if neutral >= 50 and rare < 0.02 * neutral:
+    copies, observed = data.allele_counts
+    minor, haplotypes = np.minimum(copies, observed - copies), int(np.median(observed))
+    spectrum = np.bincount(minor, minlength=4)
+    if reason := _lacks_rare_variants(spectrum, haplotypes):
+        return reason
+    if len(data.samples.names) >= 3 and len(sites := linkage.some_of(linkage.varying(data))) >= FEWEST_SITES:
+        copied = linkage.copies(data, sites)
+        if copied.far >= 12 and 4 * copied.near < copied.far:
+            return "neighbouring SNPs are less often in strong LD than distant ones, as after pruning"
+    bases, longest = (
+        data.called.length * kept_share,
+        max(cohort.contigs, key=lambda c: c.haplotypes.num_sites),
+    )
+    diversity, expected = data.differences.sum() / bases, _expected_diversity(cohort, longest)
+    if diversity > max(_LOW_DIVERSITY, expected / 2) or observed.max() < 2:
+        return None
+    density = (
+        f"it has {1e6 * data.num_sites / bases:,.0f} sites per Mb and a heterozygosity of {diversity:.2g}"
+    )
+    common, tightly_linked = linkage.some_of(linkage.varying(data, 0.1)), False
+    if len(common) > 6 and data.num_haplotypes >= linkage.FEWEST_HAPLOTYPES:
+        unphased = len(longest.haplotypes.unphased) / len(data.samples.names)
+        recombined = int(linkage.recombined(data, common).sum())
+        ratio = _rate_ratio(longest) / kept_share
+        limit = (len(common) - 1) * _most_recombined(spectrum, haplotypes, ratio) * (1 - 0.4 * unphased)
+        if recombined - 2 * np.sqrt(recombined) > limit:
+            share = recombined / (len(common) - 1)
+            return f"{density}, yet {share:.0%} of neighbouring common SNPs have recombined, as on an array"
+        if len(common) > 100 and linkage.copies(data, common).near < 0.02 * len(common) and ratio < 20:
+            return f"{density}, and neighbouring SNPs are hardly ever in strong LD, as after pruning"
+        tightly_linked = len(common) > 100 and recombined < 0.8 * limit
+    if not tightly_linked and data.num_sites / bases < 5e-4 and diversity < min(1e-4, 0.15 * expected):
+        return f"{density}, where the demography and mutation rate predict {expected:.2g}"
+    return None
+
+
+def _neutral_singletons(spectrum: Ints, haplotypes: int) -> float:
+    return spectrum[1:].sum() / (1 / np.arange(1, max(haplotypes, 2))).sum()
+
+
+def _most_recombined(spectrum: Ints, haplotypes: int, ratio: float) -> float:
+    """The share of neighbours with all four gametes, from simulations of 10 to 100 haplotypes.
+
+    A bottleneck that removes rare variants also tightens linkage; choosing common SNPs does not.
+    """
+    usual = 0.0172 * np.log(np.clip(haplotypes, 10, 200)) * ratio**0.8
+    return _TOO_RECOMBINED * usual * np.clip(spectrum[1] / _neutral_singletons(spectrum, haplotypes), 0.7, 1)
+
+
+def _lacks_rare_variants(spectrum: Ints, haplotypes: int) -> str | None:
+    """Inbred lines have no singletons, and large panels lose little by dropping them."""
+    neutral, advice = _neutral_singletons(spectrum, haplotypes), "as on an array or after a frequency filter"
+    if haplotypes >= 40 and neutral >= 33 and (rare := spectrum[1:3].sum()) < 0.03 * neutral:
         return (
             f"its spectrum has {rare:,} sites with one or two copies of the minor allele where about "
-            f"{neutral:,.0f} are expected, as on an array or after a frequency filter"
+            f"{1.5 * neutral:,.0f} are expected, {advice}"
         )
+    edge = 1 + int(np.argmax(np.cumsum(spectrum[1:]) > 0.02 * neutral))
+    if 10 <= haplotypes < 50 and edge > 1 and neutral >= 50 and edge + 1 < len(spectrum):
+        first, second = spectrum[edge : edge + 2]
+        if first > spectrum[1:].max() / 2 and second > first / 5:  # a family's spectrum rises gradually
+            return f"its spectrum begins abruptly at {edge} copies of the minor allele, {advice}"
     return None
 
 
@@ -118,41 +117,6 @@ def _rate_ratio(contig: Contig) -> float:
     if contig.mutation is None or contig.recombination is None:
         return _USUAL_RATIO
     span = contig.haplotypes.start, contig.haplotypes.end
-    return float(np.ptp(contig.recombination.at(span)) / np.ptp(contig.mutation.at(span)))
-
-
-def linkage(data: Haplotypes) -> Linkage:
-    copies, observed = data.allele_counts
-    common = np.flatnonzero(np.minimum(copies, observed - copies) >= np.maximum(2, 0.1 * observed))
-    if len(common) < 7 or data.num_haplotypes < 10:
-        return Linkage(0, 0, 0)
-    if len(common) > _SITES_COMPARED:  # runs of 100 from along the whole contig
-        starts = np.linspace(0, len(common) - 100, _SITES_COMPARED // 100).astype(np.int64)
-        common = common[(starts[:, None] + np.arange(100)).ravel()]
-    count = len(data.samples.names)
-    chosen = np.unique(np.linspace(0, count - 1, min(count, _SAMPLES_COMPARED)).astype(np.int64))
-    rows = np.append(data.samples.first[chosen], data.samples.last[chosen])
-
-    def at_common(words: np.ndarray) -> np.ndarray:
-        return bits.unpack(bits.take_sites(words[rows], data.num_sites, common), len(common))
-
-    alleles = at_common(data.alleles).reshape(2, len(chosen), -1)
-    seen = (
-        np.ones_like(alleles)
-        if data.unobserved is None
-        else ~at_common(data.unobserved).reshape(alleles.shape)
+    return max(
+        _LEAST_RATIO, np.ptp(contig.recombination.at(span)) / max(np.ptp(contig.mutation.at(span)), 1e-300)
     )
-    unsure = (alleles[0] != alleles[1]) & np.isin(chosen, list(data.unphased))[:, None]
-    known = seen[..., 1:] & seen[..., :-1] & ~(unsure[:, 1:] & unsure[:, :-1])
-    gamete = alleles[..., 1:] * np.uint8(2) + alleles[..., :-1]
-    rarest = np.min([((gamete == kind) & known).sum(axis=(0, 1)) for kind in range(4)], axis=0)
-
-    dosage, typed = alleles.sum(axis=0, dtype=np.float32), seen[0] & seen[1]
-    dosage = (dosage - (dosage * typed).sum(axis=0) / np.maximum(typed.sum(axis=0), 1)) * typed
-    copied = np.zeros(len(common), bool)
-    for step in range(1, 6):
-        here, there = dosage[:, :-step] * typed[:, step:], dosage[:, step:] * typed[:, :-step]
-        copied[:-step] |= (here * there).sum(axis=0) ** 2 > 0.9 * (here**2).sum(axis=0) * (there**2).sum(
-            axis=0
-        )
-    return Linkage(len(common) - 1, int((rarest >= 0.01 * len(rows)).sum()), int(copied.sum()))

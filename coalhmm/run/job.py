@@ -68,7 +68,15 @@ def run(
     with working_in(store, execution, is_result=True) as workshop:
         result: StoredResult | MemoryResult | None = None
         if workshop:
-            decisive = plain(model.parameters), model.fields, coordinates, cohort.contigs, cohort.prior, pairs
+            decisive = (
+                plain(model.parameters),
+                model.fields,
+                coordinates,
+                cohort.contigs,
+                cohort.prior,
+                cohort.noise,
+                pairs,
+            )
             shards = execution.shard[1] if execution.shard else 1
             record = {
                 "plan": asdict(plan),

@@ -6,7 +6,7 @@ import cyvcf2
 import msprime
 import numpy as np
 
-from coalhmm.prepare.gaps import without_gaps
+from coalhmm.prepare.callset import model_call_set
 
 RATES = {"mutation_rate": 1.5e-8, "recombination_rate": 1e-8, "population_size": 10_000}
 HEADER = """##fileformat=VCFv4.2
@@ -68,7 +68,7 @@ def only(cohort):
 
 def called(cohort):
     """The only contig, as the analyses of sequence see it."""
-    return only(without_gaps(cohort))
+    return only(model_call_set(cohort).cohort)
 
 
 def spans(mask):

@@ -3,8 +3,13 @@ import pytest
 
 from coalhmm import Haplotypes, InputError, load
 from coalhmm.data.mask import Mask
-from coalhmm.prepare.suitability import require_sequence, why_not_sequence
+from coalhmm.prepare.callset import model_call_set
+from coalhmm.prepare.entry import as_sequence
 from tests.io.making import RATES, simulated
+
+
+def why_not_sequence(cohort):
+    return model_call_set(cohort).not_sequence
 
 
 def cohort_of(positions, matrix, keep=slice(None), **options):
@@ -24,8 +29,8 @@ def test_a_wrong_prior_alone_does_not_condemn_tightly_linked_sites():
 def test_thinned_sites_are_refused_unless_the_user_insists():
     data, keep = simulated(20, 2e6), slice(None, None, 12)
     with pytest.raises(InputError, match=r"recombined, as on an array.*--data array.*--assume-sequence"):
-        require_sequence(cohort_of(*data, keep))
-    require_sequence(cohort_of(*data, keep, assume_sequence=True))
+        as_sequence(cohort_of(*data, keep))
+    as_sequence(cohort_of(*data, keep, assume_sequence=True))
 
 
 def test_one_thinned_sample_is_refused_by_the_prior():
@@ -44,7 +49,7 @@ def test_pruned_sites_are_refused():
         if abs(scores[kept[-50:]] @ scores[site] / 40).max() ** 2 < 0.8:
             kept.append(site)
     with pytest.raises(InputError, match="does not look like sequence"):
-        require_sequence(cohort_of(positions, matrix, kept))
+        as_sequence(cohort_of(positions, matrix, kept))
 
 
 def test_rad_tags_need_their_mask():

@@ -52,7 +52,7 @@ class Case:
             data = replace(data, uncalled=dict(enumerate(masks, 1)))
         genetic = RateMap(edges, np.append(0, np.cumsum(self.rho / 2)))
         contig = Contig(data, genetic, RateMap(edges, np.append(0, np.cumsum(self.theta / 2))))
-        cohort = Cohort((contig,), guidance=Guidance(assume_sequence=True, find_gaps=False))
+        cohort = Cohort((contig,), guidance=Guidance(assume_sequence=True, trust_calls=True))
         return cohort.with_history(self.prior) if isinstance(self.prior, SizeHistory) else cohort
 
     def decode(self, **options):

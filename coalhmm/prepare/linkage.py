@@ -1,0 +1,106 @@
+"""How alike neighbouring SNPs are, which shows whether others were left out between them.
+
+Low density alone proves nothing, since small populations and sweeps have it too. But there, neighbouring
+sites share a genealogy just as often as elsewhere, whereas thinning puts recombinations between them.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from coalhmm.data.arrays import Bools, Ints
+from coalhmm.data.haplotypes import Haplotypes
+from coalhmm.data.mask import NOTHING, Mask
+from coalhmm.prepare.stretches import Lineup
+
+_SITES_COMPARED, _SAMPLES_COMPARED, _NEIGHBOURS = 5000, 200, 5
+FEWEST_HAPLOTYPES = 10
+_THIN, _THINNED_BY = 0.25, 2.5  # of the usual density; times the usual share of recombined neighbours
+
+
+class Copies(NamedTuple):
+    """Of so many SNPs, how many have a near copy (r2 > 0.9) among the next five, and among five far away."""
+
+    sites: int
+    near: int
+    far: int
+
+
+def _calls(data: Haplotypes, sites: Ints) -> tuple[Bools, Bools, Ints]:
+    """Alleles and whether they were seen, as (2, individuals, sites), for some individuals, which follow."""
+    count = len(data.samples.names)
+    chosen = np.unique(np.linspace(0, count - 1, min(count, _SAMPLES_COMPARED)).astype(np.int64))
+    rows = np.array([data.samples.first[chosen], data.samples.last[chosen]])[..., None]
+
+    def at_sites(words: np.ndarray) -> Bools:
+        return words.view(np.uint8)[rows, sites >> 3] & (1 << (sites & 7)).astype(np.uint8) != 0
+
+    alleles = at_sites(np.ascontiguousarray(data.alleles))
+    seen = (
+        np.ones_like(alleles) if data.unobserved is None else ~at_sites(np.ascontiguousarray(data.unobserved))
+    )
+    return alleles, seen, chosen
+
+
+def varying(data: Haplotypes, least: float = 0.0) -> Ints:
+    """The sites that vary or, given a `least` minor allele frequency, those with two copies or more."""
+    copies, observed = data.allele_counts
+    return np.flatnonzero(
+        np.minimum(copies, observed - copies) >= np.maximum(1 + (least > 0), least * observed)
+    )
+
+
+def some_of(sites: Ints) -> Ints:
+    """Runs of 100 from along the whole list."""
+    if len(sites) <= _SITES_COMPARED:
+        return sites
+    starts = np.linspace(0, len(sites) - 100, _SITES_COMPARED // 100).astype(np.int64)
+    return sites[(starts[:, None] + np.arange(100)).ravel()]
+
+
+def recombined(data: Haplotypes, sites: Ints) -> Bools:
+    """Whether each of these sites shows all four gametes with the next."""
+    alleles, seen, chosen = _calls(data, sites)
+    unsure = (alleles[0] != alleles[1]) & np.isin(chosen, list(data.unphased))[:, None]
+    known = seen[..., 1:] & seen[..., :-1] & ~(unsure[:, 1:] & unsure[:, :-1])
+    gamete = alleles[..., 1:] * np.uint8(2) + alleles[..., :-1]
+    rarest = np.min([((gamete == kind) & known).sum(axis=(0, 1)) for kind in range(4)], axis=0)
+    return rarest >= 0.02 * len(chosen)
+
+
+def copies(data: Haplotypes, sites: Ints) -> Copies:
+    alleles, seen, _ = _calls(data, sites)
+    dosage, typed = alleles.sum(axis=0, dtype=np.float32), seen[0] & seen[1]
+    dosage -= (dosage * typed).sum(axis=0) / np.maximum(typed.sum(axis=0, dtype=np.float32), 1)
+    dosage *= typed
+    dosage /= np.maximum(np.linalg.norm(dosage, axis=0), 1e-9)
+
+    def copied(distance: int) -> int:
+        others = (np.roll(dosage, distance + step, axis=1) for step in range(1, _NEIGHBOURS + 1))
+        return int(np.any([np.einsum("is,is->s", dosage, own) ** 2 > 0.9 for own in others], axis=0).sum())
+
+    return Copies(len(sites), copied(0), copied(len(sites) // 2))
+
+
+def thinned(genome: Lineup) -> Mask:
+    """Stretches where only a small share of the SNPs was called."""
+    data = genome.data
+    if data.num_haplotypes < FEWEST_HAPLOTYPES or len(common := varying(data, 0.1)) < 500:
+        return NOTHING
+    steps = np.diff(genome.called_before(data.positions))
+    links = np.log(_THIN) + (1 - _THIN) * np.minimum(steps / steps.mean(), 8)
+    sparse = genome.stretches(data.positions, np.zeros(data.num_sites), links, 20.0)
+    sites = common[sparse.contains(data.positions[common])]
+    if len(sites) < 2:
+        return NOTHING
+    stretch = np.searchsorted(sparse.starts, data.positions[sites], "right") - 1
+    within = stretch[1:] == stretch[:-1]
+    pairs, broken = (
+        np.bincount(stretch[1:], own, len(sparse.starts))
+        for own in (within, within & recombined(data, sites))
+    )
+    usual = max(0.02, recombined(data, some_of(common)).mean())
+    is_thinned = broken > _THINNED_BY * usual * pairs
+    is_thinned &= special.betainc(np.maximum(broken, 1), pairs - broken + 1, usual) < 0.003
+    return Mask(sparse.starts[is_thinned], sparse.ends[is_thinned])
