@@ -15,21 +15,26 @@ from coalhmm.data.arrays import Bools, Floats, Ints
 from coalhmm.data.cohort import Cohort, Contig
 from coalhmm.data.haplotypes import Haplotypes
 from coalhmm.data.joined import join
+from coalhmm.data.mask import Mask
 from coalhmm.data.windows import BASES, window_starts
 
 # Lengths are in the heterozygotes that they would hold outside a run; 500 are 0.5 to 1 Mb in humans.
 _WINDOW, _SHORTEST_RUN, _ALL_RUNS, _UNVOUCHED = 25, 500, 1000.0, 10_000
 _QUIET = 0.45  # of the usual heterozygosity: the most in a window of a run
-_WIDE = 0.5  # of the floor's mean spacing; closer heterozygotes may be one cluster
-_SPACINGS_IN_A_RUN, _SPACINGS_IN_ALL = 8, 20  # wide ones, after the discount for chance
-_SPACINGS_IN_A_TRACT, _FAR = 5, 15  # wide spacings that mark a young tract; mean ones between two
-_LEAST_OUTBRED = 0.15  # the share of a genome that may lie far from young tracts by chance
-_TIMES_THE_USUAL = 8  # a run's wide spacings, over those of the median quiet stretch
-_MOST_WITNESSES = 6
 _MEDIAN_SPACING = 0.45  # between heterozygotes, over the mean, in an outbred genome
 _CROWDING = 1.25  # the density around the median heterozygote, over the mean
-_USUAL_LIKENESS = 0.15  # of neighbouring windows, where recombination is about as common as mutation
-_EMPTY, _MOST_EMPTY = 10, 0.1  # a stretch of so many mean spacings, and the share of the runs' length
+
+# Spacings are in the floor's mean spacing. Evidence is a count of wide ones.
+_WIDE = 0.5  # closer heterozygotes may be one cluster
+_FAR, _EMPTY = 15, 10
+_EVIDENCE_OF_A_TRACT, _LEAST_EVIDENCE = 5, 8
+_EVIDENCE_PER_HARM = 300  # a floor that takes more of the usual heterozygosity needs more
+_TIMES_THE_USUAL = 6  # a run's evidence, over that of the median short stretch
+_LEAST_OUTBRED = 0.15  # the share of a genome that may lie far from young tracts by chance
+_MOST_EMPTY = 0.1  # of the runs' length
+
+_MOST_WITNESSES = 6
+_USUAL_LIKENESS = 0.18  # of neighbouring windows, where recombination is about as common as mutation
 _LEAST_ROUGHNESS = 0.6  # of the genome's; less marks a cold region
 
 
@@ -137,10 +142,28 @@ def _usual_density(density: Floats, counts: Floats) -> float:
 
 
 def _turnover(density: Floats, chosen: Bools) -> float:
-    """1, or less if neighbours among the `chosen` windows are so alike that tracts must hold many mutations."""
+    """1, or less if neighbours among the `chosen` windows are so alike that tracts hold many mutations."""
     high, both = density > np.median(density[chosen]), chosen[1:] & chosen[:-1]
     likeness = 2 * np.count_nonzero(both & (high[1:] == high[:-1])) / max(both.sum(), 1) - 1
     return _USUAL_LIKENESS / max(likeness, _USUAL_LIKENESS)
+
+
+def _spacings(places: Floats, left: Floats, right: Floats) -> tuple[Floats, Ints]:
+    """The pieces into which `places` cut these stretches, and the stretch of each."""
+    marks = np.sort(np.concatenate([places, left, right]))
+    spacings, middles = np.diff(marks), (marks[1:] + marks[:-1]) / 2
+    stretch = np.searchsorted(left, middles, "right") - 1
+    inside = (middles < right[stretch]) & (spacings > 0)
+    return spacings[inside], stretch[inside]
+
+
+def _outbred_share(left: Floats, right: Floats, total: float, far: float) -> float:
+    """The share of the bases that lie far from these young tracts, beyond chance.
+
+    After a bottleneck it is small: a recombination then often leads to another young tract.
+    """
+    between = np.append(left, total) - np.append(0, right)
+    return max(between[between > far].sum() / total - _LEAST_OUTBRED, 0) / (1 - _LEAST_OUTBRED)
 
 
 def _false_rate(genome: _Genome, first: int, second: int) -> float:
@@ -153,41 +176,31 @@ def _false_rate(genome: _Genome, first: int, second: int) -> float:
     goes_on = quiet[:-1] & quiet[1:] & ~genome.opens[1:]
     starts = np.flatnonzero(quiet & ~np.append(False, goes_on))
     stops = np.flatnonzero(quiet & ~np.append(goes_on, False)) + 1
-    reach, seen = np.append(0, np.cumsum(bases)), np.append(0, np.cumsum(counts))
-    lengths = usual * (reach[stops] - reach[starts])
-    is_long = lengths >= _SHORTEST_RUN
-    if (seen[stops] - seen[starts])[is_long].sum() < _SPACINGS_IN_ALL:
+    left, right = np.append(0, np.cumsum(bases))[[starts, stops]]
+    is_long = usual * (right - left) >= _SHORTEST_RUN
+    in_run = Mask(starts[is_long], stops[is_long]).contains(np.arange(len(quiet)))
+    if counts[in_run].sum() < _LEAST_EVIDENCE or not (is_full & ~in_run).any():
         return 0.0
 
-    places = genome.places(first, second, quiet, bases)
-    marks = np.sort(np.concatenate([places, reach[starts], reach[stops]]))
-    spacings, middles = np.diff(marks), (marks[1:] + marks[:-1]) / 2
-    run = np.searchsorted(reach[starts], middles, "right") - 1
-    inside = (middles < reach[stops][run]) & (spacings > 0)
-    spacings, run = spacings[inside], run[inside]
-    floor = _floor(spacings[is_long[run]])
-    wide = np.bincount(run[spacings > _WIDE / floor], minlength=len(starts))
+    spacings, stretch = _spacings(genome.places(first, second, quiet, bases), left, right)
+    floor = _floor(spacings[is_long[stretch]])
+    wide = np.bincount(stretch[spacings > _WIDE / floor], minlength=len(starts))
+    is_young = wide >= _EVIDENCE_OF_A_TRACT
+    evidence = wide * genome.recombination(starts, stops) * _turnover(density, is_full & ~in_run)
+    evidence *= _outbred_share(left[is_young], right[is_young], bases.sum(), _FAR / floor)
+    needed = _LEAST_EVIDENCE + _EVIDENCE_PER_HARM * floor / usual
+    by_chance = np.median(np.append(wide[(wide > 0) & ~is_long], 1))
+    too_long = is_long & (evidence >= needed / 3) & (wide >= _TIMES_THE_USUAL * by_chance)
 
-    # After a bottleneck a recombination often leads to another young tract, so little lies far from one.
-    young = wide >= _SPACINGS_IN_A_TRACT
-    between = np.append(reach[starts[young]], reach[-1]) - np.append(0, reach[stops[young]])
-    outbred = between[between > _FAR / floor].sum() / reach[-1]
-    evidence = wide * max(outbred - _LEAST_OUTBRED, 0) / (1 - _LEAST_OUTBRED)
-    evidence *= genome.recombination(starts, stops)
-    outside = is_full & ~np.repeat(is_long, np.diff(np.r_[0, starts[1:], len(quiet)]))
-    outside |= is_full & ~quiet
-    evidence *= _turnover(density, outside)
-    too_long = is_long & (evidence >= _SPACINGS_IN_A_RUN)
-    too_long &= wide >= _TIMES_THE_USUAL * np.median(wide[wide > 0])
-    needed = _ALL_RUNS
+    length, shortest = (right - left)[too_long].sum(), _ALL_RUNS
     if genome.morgans is None and genome.roughness is None:
         # Only length now tells a run from a cold region, which is this young with the chance floor / usual.
-        needed += _UNVOUCHED * (0.04 + floor / usual)
-    if evidence[too_long].sum() < _SPACINGS_IN_ALL or lengths[too_long].sum() < needed:
+        shortest += _UNVOUCHED * (0.04 + floor / usual)
+    if evidence[too_long].sum() < needed or usual * length < shortest:
         return 0.0
-    if spacings[spacings > _EMPTY / floor].sum() > _MOST_EMPTY * spacings[too_long[run]].sum():
+    if spacings[spacings > _EMPTY / floor].sum() > _MOST_EMPTY * length:
         return 0.0  # errors would not spare these stretches
-    return min(floor, _floor(spacings[too_long[run]]))
+    return min(floor, _floor(spacings[too_long[stretch]]))
 
 
 def _heterozygosity(cohort: Cohort) -> float:

@@ -51,16 +51,16 @@ def call_segments(
 
     Args:
         probability, ages: (steps from `origin` on, lanes), as `young_posterior` writes them.
-        jobs: (4 or more, lanes): two haplotypes, and the steps to look from and up to.
+        jobs: (2, lanes): the steps to look from and up to, counted from `origin`.
         profile: Cut wherever the posterior enters another band, rather than around its peaks.
-        rows: Of two haplotypes, the first and last step, the mean probability and the mean age.
+        rows: Of the lane, the first and last step, the mean probability and the mean age.
     """
     run, peaks, count = run[origin:], np.zeros(jobs.shape[1], np.float32), 0
-    for step in range(jobs[3].max() - origin):
+    for step in range(jobs[1].max()):
         for lane in range(len(peaks)):
             peaks[lane] = max(peaks[lane], probability[step, lane])
     for lane in range(len(peaks)):
-        track, low, high = probability[:, lane], jobs[2, lane] - origin, jobs[3, lane] - origin
+        track, low, high = probability[:, lane], jobs[0, lane], jobs[1, lane]
         step = low if peaks[lane] >= least else high
         while step < high:
             if track[step] < least or run[step] < 0:
@@ -78,8 +78,7 @@ def call_segments(
             if total < least * (step - start):
                 continue
             if count < len(rows):
-                rows[count, 0], rows[count, 1] = jobs[0, lane], jobs[1, lane]
-                rows[count, 2], rows[count, 3] = origin + start, origin + step - 1
-                rows[count, 4], rows[count, 5] = min(total / (step - start), 1), age / total
+                rows[count, 0], rows[count, 1], rows[count, 2] = lane, origin + start, origin + step - 1
+                rows[count, 3], rows[count, 4] = min(total / (step - start), 1), age / total
             count += 1
     return count

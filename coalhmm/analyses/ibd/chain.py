@@ -1,11 +1,15 @@
 """ASMC's tables, with time cut where IBD needs it."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from coalhmm.analyses.ibd.layout import Layout
 from coalhmm.analyses.ibd.linkage import copies_of_each_site
+from coalhmm.analyses.ibd.posterior import Weights
+from coalhmm.analyses.ibd.settings import FREQUENT_SWITCHES, IbdSettings
+from coalhmm.analyses.ibd.youngest import Youngest
 from coalhmm.asmc.chain import build_chain
 from coalhmm.asmc.emissions import Emissions, site_rows
 from coalhmm.asmc.model import AsmcModel
@@ -18,6 +22,20 @@ _YOUNGEST = 4.0  # generations
 _YOUNG_RATIO, _OLD_RATIO = 2.5, 2.4
 _LAST_HAZARD = 1.2
 _MOST_COPIES = 32
+_LEAST_MISMATCH = 0.003  # relative to an unrelated pair's: even a young tract may end at this very step
+_MOST_SWITCH, _MOST_MISMATCH = 0.1, 0.3  # at a step; relative to an unrelated pair's
+
+
+class Tables(NamedTuple):
+    """What the kernels read for one kind of pair. `youngest` is None unless switches are frequent."""
+
+    pair: Chain
+    weights: Weights
+    youngest: Youngest | None
+
+    @property
+    def uncoupled(self) -> "Tables":
+        return Tables(self.pair, self.weights._replace(switch=0.0), None)
 
 
 def time_grid(histories: tuple[SizeHistory, ...], max_time: float) -> Floats:
@@ -54,18 +72,60 @@ def _discounted(model: AsmcModel, pair_only: Emissions, layout: Layout) -> tuple
     return replace(model.emissions, log_tables=tables), rows[1:]
 
 
-def chain_of(model: AsmcModel, pair_only: Emissions | None, layout: Layout) -> Chain:
-    """`pair_only` is the model's emissions without allele frequencies; None if it uses none."""
+def _youngest_of_four(history: SizeHistory) -> SizeHistory:
+    """Four pairs coalesce four times as fast as one. Old times keep their rate, to stay within float32."""
+    old = float(history.time_of_hazard(_LAST_HAZARD))
+    times = np.union1d(history.times, [old])
+    return SizeHistory(times, history.size_at(times) / np.where(times < old, 4, 1))
+
+
+def switch_chance(layout: Layout, switch_rate: float) -> float:
+    """The chance that an individual switches at a step where it is heterozygous."""
+    switches = 100 * switch_rate * layout.mean_distance * len(layout.run)
+    return float(min(0.25, switches / min(layout.heterozygous, len(layout.run) / 2 + 1)))
+
+
+def tables_of(
+    model: AsmcModel, pair_only: Emissions | None, layout: Layout, settings: IbdSettings, false: float
+) -> Tables:
+    """The tables for pairs to which errors give `false` mismatches along the whole layout.
+
+    `pair_only` is the model's emissions without allele frequencies; None if it uses none.
+    """
     emissions, rows = model.emissions, np.ones(len(layout.run), np.int64)
     if pair_only is not None:
         emissions, rows = _discounted(model, pair_only, layout)
-    return build_chain(
-        model.history,
-        model.grid[: len(emissions.rates)],
-        model.settings.transitions,
-        emissions,
-        morgans=layout.distances,
-        rows=rows,
-        exposures=layout.exposures,
-        exact=False,
+    history, starts = model.history, model.grid[: len(emissions.rates)]
+
+    def chain_under(prior: SizeHistory) -> Chain:
+        return build_chain(
+            prior,
+            starts,
+            model.settings.transitions,
+            emissions,
+            morgans=layout.distances,
+            rows=rows,
+            exposures=layout.exposures,
+            exact=False,
+        )
+
+    times, least = (
+        history.interval_means(starts).astype(np.float32),
+        _LEAST_MISMATCH + false / layout.heterozygous,
     )
+    weights = Weights(
+        times[: np.searchsorted(starts, settings.max_time)],
+        (times / history.mean_time + least).astype(np.float32),
+        switch_chance(layout, settings.switch_rate),
+    )
+    if settings.switch_rate < FREQUENT_SWITCHES:
+        return Tables(chain_under(history), weights, None)
+    of_four = _youngest_of_four(history)
+    switch = float(np.clip(100 * settings.switch_rate * layout.mean_distance, 1e-12, _MOST_SWITCH))
+    youngest = Youngest(
+        chain_under(of_four),
+        (history.interval_masses(starts) / of_four.interval_masses(starts)).astype(np.float32),
+        switch,
+        float(np.log(switch) / np.log(min(least, _MOST_MISMATCH))),
+    )
+    return Tables(chain_under(history), weights._replace(switch=0.0), youngest)

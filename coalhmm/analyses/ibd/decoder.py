@@ -1,20 +1,18 @@
 """Find the segments of one group of pairs."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
 from coalhmm.analyses.ibd import jobs
 from coalhmm.analyses.ibd.batches import call_jobs
+from coalhmm.analyses.ibd.chain import Tables
 from coalhmm.analyses.ibd.layout import Layout
-from coalhmm.analyses.ibd.posterior import Weights
 from coalhmm.analyses.ibd.search import Index, find_matches
-from coalhmm.analyses.ibd.settings import IbdSettings
-from coalhmm.analyses.ibd.tracts import join_tracts
-from coalhmm.asmc.sweep import Chain
+from coalhmm.analyses.ibd.settings import FREQUENT_SWITCHES, IbdSettings
+from coalhmm.analyses.ibd.tracts import join_tracts, opened_by
 from coalhmm.data.arrays import Array, Floats, Ints
-from coalhmm.data.history import Prior
 from coalhmm.data.pairs import Pairs
 from coalhmm.simd import LANES
 
@@ -64,47 +62,50 @@ class Segments:
 
 @dataclass(frozen=True)
 class IbdDecoder:
-    """`chains` and `weights` have an entry for each history of the prior."""
+    """`kinds_of` gives each pair's history and class of noise, and `tables_for` the tables of those two."""
 
     settings: IbdSettings
     groups: Groups
     layout: Layout
     index: Index | None
-    prior: Prior
-    chains: Sequence[Chain]
-    weights: Sequence[Weights]
+    kinds_of: Callable[[Ints, Ints], Ints]
+    tables_for: Callable[..., Tables]
     least_length: float  # Morgans
 
-    def _call(self, work: Ints, history: int, coupled: bool) -> Floats:
-        weights, settings = self.weights[history], self.settings
+    def _call(self, work: Ints, tables: Tables, coupled: bool) -> Floats:
         if coupled:
             lanes = jobs.quartets(jobs.in_batches(work, LANES // jobs.QUARTET), self.groups.partner)
         else:
-            lanes, weights = jobs.in_batches(work, LANES), weights._replace(switch=0.0)
-        rows = call_jobs(
-            self.chains[history], weights, self.layout, lanes, settings.min_score, settings.profile
-        )
-        if settings.profile:
+            lanes, tables = jobs.in_batches(work, LANES), tables.uncoupled
+        rows = call_jobs(tables, self.layout, lanes, self.settings.min_score, self.settings.profile)
+        if self.settings.profile:
             return rows
         # At a tract's end, a few markers of the other haplotype match by chance and suggest a switch.
         start, last = rows[:, 2:4].T.astype(np.int64)
-        length = self.layout.morgans[1, last] - self.layout.morgans[0, start]
-        return rows[np.maximum(length, (last - start + 1) * self.layout.mean_distance) >= self.least_length]
+        head, morgans = opened_by(rows[:, 6] > 0), self.layout.morgans
+        length = np.bincount(head, morgans[1, last] - morgans[0, start])
+        usual_length = np.bincount(head, last - start + 1) * self.layout.mean_distance
+        return rows[np.maximum(length, usual_length)[head] >= self.least_length]
 
     def segments(self, group: int) -> Segments:
-        partner, found = self.groups.partner, [np.zeros((0, 6))]
+        partner, found = self.groups.partner, [np.zeros((0, 7))]
         if self.index is None:
             work = jobs.whole_length(*self.groups.pairs(group), partner, len(self.layout.run))
         else:
             own = self.groups.haplotypes(group)
             work = jobs.merged(find_matches(self.index, own.start, own.stop), partner)
-        kind = 2 * self.prior.history_of(work[:, 0], work[:, 1]) + work[:, 4]
-        for each in np.unique(kind).tolist() if len(self.layout.run) else ():
-            found.append(self._call(work[kind == each], each // 2, bool(each % 2)))
+        kinds = np.vstack([self.kinds_of(work[:, 0], work[:, 1]), work[:, 4]])
+        keys = np.ravel_multi_index(tuple(kinds), kinds.max(axis=1, initial=0) + 1)
+        for example in np.unique(keys, return_index=True)[1] if len(self.layout.run) else ():
+            *kind, coupled = kinds[:, example].tolist()
+            found.append(self._call(work[keys == keys[example]], self.tables_for(*kind), bool(coupled)))
         rows = np.concatenate(found)
-        first, second, score, age = *rows[:, :2].T.astype(np.int64), *rows[:, 4:].T
+        first, second, score, age = *rows[:, :2].T.astype(np.int64), *rows[:, 4:6].T
         steps = rows[:, 2:4].T.astype(np.int64)
-        tract = join_tracts(first, second, steps, score, partner, self.layout, self.settings.profile)
+        if self.settings.profile or self.settings.switch_rate < FREQUENT_SWITCHES:
+            tract = join_tracts(first, second, steps, score, partner, self.layout, self.settings.profile)
+        else:
+            tract = opened_by(rows[:, 6] > 0)
         return Segments(first, second, steps, score, age, tract)
 
     def rows(self, group: int) -> Mapping[str, Array]:

@@ -47,6 +47,16 @@ class Layout:
     def mean_distance(self) -> float:
         return float(self.distances[np.isfinite(self.distances)].sum()) / max(1, len(self.run))
 
+    @cached_property
+    def heterozygous(self) -> float:
+        return max(1.0, heterozygous_sites(self.data))
+
+
+def heterozygous_sites(data: Haplotypes) -> float:
+    """The number of sites at which two haplotypes are expected to differ."""
+    copies, observed = data.allele_counts
+    return float(np.sum(2 * copies * (observed - copies) / np.maximum(observed, 1) ** 2))
+
 
 def _gaps(joined: Joined, left: Floats, right: Floats, max_gap: float | None) -> tuple[Floats, Floats]:
     """Those of the unseen stretches from `left` to `right` that are too long to bridge."""

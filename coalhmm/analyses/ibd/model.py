@@ -2,33 +2,35 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
 
 from coalhmm.analyses.ibd import jobs
-from coalhmm.analyses.ibd.chain import chain_of, shortest_callable, time_grid
+from coalhmm.analyses.ibd.chain import Tables, shortest_callable, switch_chance, tables_of, time_grid
 from coalhmm.analyses.ibd.decoder import Groups, IbdDecoder
-from coalhmm.analyses.ibd.layout import count_steps, lay_out
-from coalhmm.analyses.ibd.posterior import Weights
+from coalhmm.analyses.ibd.layout import Layout, count_steps, heterozygous_sites, lay_out
 from coalhmm.analyses.ibd.search import build_index
-from coalhmm.analyses.ibd.settings import IbdSettings
-from coalhmm.asmc.emissions import Emissions
+from coalhmm.analyses.ibd.settings import FREQUENT_SWITCHES, IbdSettings
+from coalhmm.asmc.emissions import Emissions, window_emissions
 from coalhmm.asmc.model import AsmcModel
 from coalhmm.asmc.settings import Settings
-from coalhmm.data.arrays import Array
+from coalhmm.data.arrays import Array, Ints
 from coalhmm.data.cohort import Cohort, Contig
-from coalhmm.data.haplotypes import Haplotypes
 from coalhmm.data.history import Prior
+from coalhmm.data.noise import Noise
 from coalhmm.data.outputs import Request
 from coalhmm.data.pairs import Pairs
 from coalhmm.errors import InputError
+from coalhmm.prepare.noisy import NoiseClasses
 from coalhmm.simd import LANES
 
 _SMALL_JOB = 2e7  # pairs times sites: a fraction of a second
 _LISTED_PAIRS, _HAPLOTYPES_FOR_ALL = 1024, 4  # in a group
 _FEWEST_MISMATCHES = 5.0  # if chance gives fewer in the shortest match, nearly everything matches
-_LEAST_MISMATCH = 0.003  # relative to an unrelated pair's: even a young tract may end at this very step
+_SWITCH_MISMATCHES = 0.4  # a switch inside a window may leave a mismatch on both haplotypes
+_MARKER_HETEROZYGOSITY = 0.35  # at the common sites that are searched
 _LEAST_SHARE = 0.15  # of the length that earns a score of 0.1; shorter scraps are left out
 _MOST_HAZARD = 5.0
 _LENGTH_MARGIN = 0.8  # a match may be this much shorter than the segment that is called on it
@@ -36,12 +38,6 @@ _LENGTH_MARGIN = 0.8  # a match may be this much shorter than the segment that i
 
 def _shortest(prior: Prior, max_time: float, score: float) -> float:
     return min(shortest_callable(history, max_time, score) for history in prior.histories)
-
-
-def _heterozygous(data: Haplotypes) -> float:
-    """The number of sites at which two haplotypes are expected to differ."""
-    copies, observed = data.allele_counts
-    return float(np.sum(2 * copies * (observed - copies) / np.maximum(observed, 1) ** 2))
 
 
 @dataclass(frozen=True)
@@ -54,6 +50,10 @@ class IbdModel:
     asmc: Sequence[AsmcModel]
     pair_only: Sequence[Emissions | None]
     shortest: float | None  # Morgans
+    noise: Noise | None
+    classes: NoiseClasses
+    site_density: float  # for each called base
+    mutation_rate: float  # 0 on an array
 
     @classmethod
     def build(cls, cohort: Cohort, prior: Prior, settings: IbdSettings, listed: Pairs | None) -> "IbdModel":
@@ -84,14 +84,26 @@ class IbdModel:
         matches = listed is None and settings.search != "all"
         if matches and settings.search == "auto":
             morgans = sum(contig.morgans for contig in cohort.contigs)
-            differences = sum(_heterozygous(contig.haplotypes) for contig in cohort.contigs)
+            differences = sum(heterozygous_sites(contig.haplotypes) for contig in cohort.contigs)
             is_selective = differences * length >= _FEWEST_MISMATCHES * morgans
             matches = is_selective and count * (count - 1) / 2 * sites > _SMALL_JOB
         shortest, size = None, _HAPLOTYPES_FOR_ALL if listed is None else _LISTED_PAIRS
         if matches:
             shortest, size = length, int(np.clip(count // 16, 32, 128))
         groups = Groups(jobs.partners(cohort.samples, settings.switch_rate > 0), listed, size)
-        return cls(settings, groups, prior, asmc, pair_only or [None] * len(asmc), shortest)
+        bases = sum(data.called.length for data in cohort.haplotypes)
+        return cls(
+            settings,
+            groups,
+            prior,
+            asmc,
+            pair_only or [None] * len(asmc),
+            shortest,
+            cohort.noise,
+            NoiseClasses.of(cohort),
+            sites / bases,
+            0.0 if is_array else cohort.exposure / bases,
+        )
 
     @property
     def parameters(self) -> Mapping[str, Any]:
@@ -105,7 +117,8 @@ class IbdModel:
     def thread_bytes(self, cohort: Cohort) -> float:
         """About what a thread holds: each lane's symbols, and if all is decoded its posterior and age."""
         steps = max(count_steps(contig, self.settings.data, self.mean_time) for contig in cohort.contigs)
-        return 2e6 + steps * LANES * (3 + 8 * (self.shortest is None))
+        tracks = 17 if self.settings.switch_rate >= FREQUENT_SWITCHES else 8
+        return 2e6 + steps * LANES * (3 + tracks * (self.shortest is None))
 
     @property
     def mean_time(self) -> float:
@@ -114,23 +127,42 @@ class IbdModel:
     def task_of(self, contigs: Sequence[Contig]) -> Callable[[int], Mapping[str, Array]]:
         return self.prepare(contigs).rows
 
+    def _kinds_of(self, first: Ints, second: Ints) -> Ints:
+        return np.array([self.prior.history_of(first, second), self.classes(first, second)])
+
+    def _tables(self, layout: Layout, history: int, noise_class: int) -> Tables:
+        settings, model, noise = self.settings, self.asmc[history], self.classes.kinds[noise_class]
+        if settings.data == "array":
+            false = 2 * settings.genotype_error * layout.data.num_sites
+            return tables_of(model, self.pair_only[history], layout, settings, false)
+        bases, bin_size = max(layout.data.called.length, 1), layout.data.bin_size
+        false = (
+            2 * max(settings.genotype_error, noise.genotype_error * noise.seen) * self.site_density * bases
+        )
+        if settings.switch_rate >= FREQUENT_SWITCHES:
+            switches = 200 * settings.switch_rate * layout.mean_distance * len(layout.run)
+            false += _SWITCH_MISMATCHES * switches
+        emissions = window_emissions(
+            noise.seen * model.history.interval_means(model.grid[: len(model.emissions.rates)]),
+            false / (bases * self.mutation_rate),
+            self.mutation_rate * bin_size * (bin_size > 1),
+        )
+        return tables_of(replace(model, emissions=emissions), None, layout, settings, false)
+
+    def _searched_error(self) -> float:
+        """The miscalls that the search allows for: those of all but the worst few individuals."""
+        if self.noise is None:
+            return self.settings.genotype_error
+        false = self.noise.false_rate / max(self.site_density, 1e-12)
+        lost = (1 - self.noise.sensitivity) * _MARKER_HETEROZYGOSITY
+        return max(self.settings.genotype_error, float(np.quantile(false + lost, 0.9)) / 2)
+
     def prepare(self, contigs: Sequence[Contig]) -> IbdDecoder:
         settings, partner = self.settings, self.groups.partner
         layout = lay_out(contigs, data=settings.data, mean_time=self.mean_time, max_gap=settings.max_gap)
-        heterozygous = max(1.0, _heterozygous(layout.data))
-        switches = 100 * settings.switch_rate * layout.mean_distance * len(layout.run)
-        switch = float(min(0.25, switches / min(heterozygous, len(layout.run) / 2 + 1)))
-        least = _LEAST_MISMATCH + 2 * settings.genotype_error * layout.data.num_sites / heterozygous
-
-        weights = []
-        for model in self.asmc:
-            times = model.history.interval_means(model.grid[: len(model.emissions.rates)]).astype(np.float32)
-            mismatch = (times / model.history.mean_time + least).astype(np.float32)
-            weights.append(Weights(times[: np.searchsorted(model.grid, settings.max_time)], mismatch, switch))
-        chains = [
-            chain_of(*both, layout) for both in zip(self.asmc, self.pair_only, strict=True) if layout.run.size
-        ]
         index, least_length = None, _LEAST_SHARE * _shortest(self.prior, settings.max_time, 0.1)
         if self.shortest is not None:
-            index = build_index(layout, partner, self.shortest, settings.genotype_error, switch)
-        return IbdDecoder(settings, self.groups, layout, index, self.prior, chains, weights, least_length)
+            switch = switch_chance(layout, settings.switch_rate)
+            index = build_index(layout, partner, self.shortest, self._searched_error(), switch)
+        tables_for = cache(partial(self._tables, layout))
+        return IbdDecoder(settings, self.groups, layout, index, self._kinds_of, tables_for, least_length)

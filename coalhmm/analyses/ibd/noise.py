@@ -14,16 +14,20 @@ from coalhmm.data.arrays import Floats
 from coalhmm.data.cohort import Cohort
 from coalhmm.data.history import Prior
 from coalhmm.data.pairs import Pairs
+from coalhmm.prepare.relatives import CallErrors, call_errors
 
 USUAL_SWITCHES = 0.1
 _MAX_TIME, _SHORTEST_CM = 100.0, 3.0
 _TRIMMED_CM = 0.5  # at each end of a tract, which is uncertain
 _ENOUGH_CM, _MOST_TRACTS, _MOST_GROUPS, _MOST_WORK = 1000.0, 400, 8, 1e8
 _MOST_TRIALS, _SETTLED = 6, 1.3
+_HEAVY = 3.5  # times the usual rates: more than the ends of short tracts can feign
+_CLOSE_CM = 5.0  # the mean interior of tracts whose ends matter little
+_LEAST_SEEN = 0.5  # of the relatives' tracts; a trial that finds less has missed the noisy ones
 _PRIOR_ALLELES, _PRIOR_CM = 2000.0, 10.0  # the usual rates count for this much data
 
 
-def _tally(decoder: IbdDecoder, found: Segments) -> Floats:
+def _tally(decoder: IbdDecoder, found: Segments, model: IbdModel) -> Floats:
     """Unexplained mismatches, alleles, switches, and cM of individuals, in the tracts' interiors."""
     layout, data, total = decoder.layout, decoder.layout.data, np.zeros(4)
     left, right = 100 * layout.morgans[0, found.steps[0]], 100 * layout.morgans[1, found.steps[1]]
@@ -48,15 +52,15 @@ def _tally(decoder: IbdDecoder, found: Segments) -> Floats:
                 seen = ~bits.unpack(data.unobserved[pair], data.num_sites).any(axis=0)
             one, other = bits.unpack(data.alleles[pair], data.num_sites)[:, sites][:, seen[sites]]
             mutations = 2 * layout.exposures[start:stop].sum() * 100 / (high - low + 2 * _TRIMMED_CM)
+            if (noise := model.noise) is not None:  # lost heterozygotes are allowed for pair by pair
+                lost = replace(noise, false_rate=0 * noise.false_rate).of_pairs(*data.samples.owner[pair])[1]
+                mutations += lost * layout.exposures[start:stop].sum() / model.mutation_rate
             total[:2] += np.count_nonzero(one != other) - mutations, 2 * len(one)
     return total
 
 
-def _trial(cohort: Cohort, prior: Prior, settings: IbdSettings, listed: Pairs | None) -> tuple[float, float]:
-    """The error rate for each allele and the switch rate for each cM, from a trial on the largest contig.
-
-    With few long tracts, they stay near the rates of `settings`.
-    """
+def _trial(cohort: Cohort, prior: Prior, settings: IbdSettings, listed: Pairs | None) -> CallErrors:
+    """The rates in a trial on the largest contig. With few long tracts they stay near `settings`."""
     contig = max(cohort.contigs, key=lambda contig: contig.haplotypes.num_sites)
     youngest = min(_MAX_TIME, *(float(history.time_of_hazard(0.1)) for history in prior.histories))
     trial = replace(
@@ -75,12 +79,26 @@ def _trial(cohort: Cohort, prior: Prior, settings: IbdSettings, listed: Pairs | 
         model = replace(model, groups=replace(model.groups, size=size))
     decoder, total = model.prepare([contig]), np.zeros(4)
     for group in range(min(len(model.groups), _MOST_GROUPS)):
-        total += _tally(decoder, decoder.segments(group))
+        total += _tally(decoder, decoder.segments(group), model)
         if total[3] > 2 * _ENOUGH_CM:
             break
     error = (max(total[0], 0) + settings.genotype_error * _PRIOR_ALLELES) / (total[1] + _PRIOR_ALLELES)
     switches = (total[2] + settings.switch_rate * _PRIOR_CM) / (total[3] + _PRIOR_CM)
-    return float(f"{min(error, MOST_ERROR):.2g}"), float(f"{min(switches, MOST_SWITCHES):.2g}")
+    return CallErrors(error, switches, total[3] / 2)
+
+
+def _with_rates(settings: IbdSettings, shown: CallErrors, unknown: Sequence[str]) -> IbdSettings:
+    rates = {
+        "genotype_error": min(shown.genotype_error, MOST_ERROR),
+        "switch_rate": min(shown.switch_rate, MOST_SWITCHES),
+    }
+    changes: dict[str, Any] = {name: float(f"{rates[name]:.2g}") for name in unknown}
+    return replace(settings, **changes)
+
+
+def _has_risen(before: IbdSettings, after: IbdSettings, factor: float) -> bool:
+    more_errors = after.genotype_error > factor * before.genotype_error
+    return more_errors or after.switch_rate > factor * before.switch_rate
 
 
 def with_measured_noise(
@@ -89,14 +107,22 @@ def with_measured_noise(
     """Measure the `unknown` rates.
 
     A trial that expects too little noise sees only the cleanest tracts, so it is repeated while they rise.
+    Under heavy noise it sees few or none, and relatives' tracts, which need no decoder, give the rates.
     """
-    for _ in range(_MOST_TRIALS):
-        rates = dict(
-            zip(("genotype_error", "switch_rate"), _trial(cohort, prior, settings, listed), strict=True)
+    shown = call_errors(cohort, settings.data)
+    in_relatives = settings
+    if shown is not None:
+        least = USUAL_SWITCHES * _PRIOR_CM / (2 * shown.cm + _PRIOR_CM)  # at zero, none would be followed
+        in_relatives = _with_rates(
+            settings, replace(shown, switch_rate=max(shown.switch_rate, least)), unknown
         )
-        settled = all(rates[name] <= _SETTLED * getattr(settings, name) for name in unknown)
-        changes: dict[str, Any] = {name: rates[name] for name in unknown}
-        settings = replace(settings, **changes)
-        if settled:
+    are_noisier = _has_risen(settings, in_relatives, _SETTLED)
+    are_close = shown is not None and shown.cm >= _CLOSE_CM * shown.tracts
+    if _has_risen(settings, in_relatives, _SETTLED if are_close else _HEAVY):
+        return in_relatives
+    for _ in range(_MOST_TRIALS):
+        tried = _trial(cohort, prior, settings, listed)
+        before, settings = settings, _with_rates(settings, tried, unknown)
+        if not _has_risen(before, settings, _SETTLED):
             break
-    return settings
+    return in_relatives if are_noisier and shown and tried.cm < _LEAST_SEEN * shown.cm else settings

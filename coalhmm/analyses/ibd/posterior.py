@@ -1,9 +1,9 @@
-"""ASMC's forward-backward algorithm, with phase switches.
+"""ASMC's forward-backward algorithm, with rare phase switches.
 
 Four neighbouring lanes hold the pairings of two individuals: (a, b), (a', b), (a, b') and (a', b'). A
 switch in one individual swaps the lanes' coalescence times in twos. Each lane keeps a distribution of its
 own, and takes a share of its neighbour's wherever the four emissions make a switch plausible
-(assumed-density filtering).
+(assumed-density filtering). Frequent switches would spread one tract over several lanes: see `youngest`.
 """
 
 from typing import Any, NamedTuple
@@ -66,7 +66,7 @@ def _switch(
 
 
 @helper
-def _report(weights: Weights, step: int, joint: Any, mass: Any, probability: Array, ages: Array) -> None:
+def report(weights: Weights, step: int, joint: Any, mass: Any, probability: Array, ages: Array) -> None:
     young, age, scale = splat(0), splat(0), 1 / mass
     for state in range(len(weights.young_times)):
         young += load(joint, state)
@@ -76,7 +76,7 @@ def _report(weights: Weights, step: int, joint: Any, mass: Any, probability: Arr
 
 
 @helper
-def _start_from_prior(chain: Chain, vector: Any) -> None:
+def start_from_prior(chain: Chain, vector: Any) -> None:
     for state in range(len(chain.rates)):
         store(vector, state, splat(chain.emissions[NEUTRAL, state, 0]))
 
@@ -101,7 +101,7 @@ def young_posterior(
     size, one = states * LANES, splat(1)
     totals, beta_totals = pointer(scratch.forward_totals, 0), pointer(scratch.backward_totals, 0)
     beta, stretches = pointer(scratch.backward, 0), -(-steps // stretch)
-    _start_from_prior(chain, scratch.checkpoints)
+    start_from_prior(chain, scratch.checkpoints)
     for visit in range(2 * stretches - 1):
         returning = visit >= stretches - 1
         part, first, stop = stretch_of(visit, steps, stretch)
@@ -117,12 +117,12 @@ def young_posterior(
             copy_scaled(chain, source, pointer(scratch.checkpoints, (part + 1) * size), one, totals)
             continue
         if stop == steps:
-            _start_from_prior(chain, beta)
+            start_from_prior(chain, beta)
             copy_scaled(chain, beta, beta, one, beta_totals)
         for step in range(origin + stop - 1, origin + first - 1, -1):
             if weights.switch:
                 _switch(chain, batch, weights, step, beta, beta, beta_totals)
             mass = advance(chain, batch, step, BACKWARD, beta, beta, source, beta_totals)[0]
-            _report(weights, step - origin, source, mass, probability, ages)
+            report(weights, step - origin, source, mass, probability, ages)
             source = pointer(source, -size)
     simd.restore(mode)

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from coalhmm.errors import InputError, require_choice, require_positive
 
 LEAST_SCORE = 0.001
-MOST_ERROR, MOST_SWITCHES = 0.05, 2.0
+MOST_ERROR, MOST_SWITCHES = 0.05, 20.0
+FREQUENT_SWITCHES = 0.2  # a cM; from here on, following one tract at a time is the more accurate
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from coalhmm.analyses.ibd.tracts import opened_by
 from coalhmm.data.arrays import Array
 from coalhmm.data.cohort import Cohort
 from coalhmm.errors import require_choice
@@ -26,7 +27,7 @@ def segment_table(
     blocks = [{**rows, "contig": rows["contig"] + edges[part]} for part, rows in found]
     own = {name: np.concatenate([rows.pop(name) for rows in blocks]) for name in list(blocks[0])}
     names, contigs = cohort.samples.haplotype_names, [data.contig for data in cohort.haplotypes]
-    head = np.flatnonzero(own["opens_tract"])[np.cumsum(own["opens_tract"]) - 1]
+    head = opened_by(own["opens_tract"])
     order = np.lexsort((own["start"][head], own["second"][head], own["first"][head], own["contig"]))
     whole = all(contig.haplotypes.positions.dtype.kind == "i" for contig in cohort.contigs)
     return pd.DataFrame(

@@ -3,11 +3,16 @@
 import numpy as np
 
 from coalhmm.analyses.ibd.layout import Layout
-from coalhmm.data.arrays import Floats, Ints
+from coalhmm.data.arrays import Bools, Floats, Ints
 
 _LEAST_SCORE = 0.3
 _FURTHEST = 0.002  # Morgans between two segments of a tract
 _LOOK_BACK = 4
+
+
+def opened_by(opens: Bools) -> Ints:
+    """The first row of each row's tract, if the rows of a tract follow one another."""
+    return np.flatnonzero(opens)[np.cumsum(opens) - 1]
 
 
 def join_tracts(

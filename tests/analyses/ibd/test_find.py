@@ -161,7 +161,7 @@ def test_an_empty_result_is_explained(source, options, reason, caplog):
         ({"min_score": 50}, "--min-score"),
         ({"min_cm": -1}, "--min-cm"),
         ({"genotype_error": 0.5}, "--genotype-error"),
-        ({"switch_rate": 10}, "--switch-rate"),
+        ({"switch_rate": 100}, "--switch-rate"),
         ({"search": "hash"}, "search"),
         ({"data": "chip"}, "one of array, sequence"),
         ({"search": "matches", "pairs": "within"}, "all pairs"),

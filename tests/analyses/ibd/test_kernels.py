@@ -40,7 +40,8 @@ def decode_quartet(matrix, switch):
     cohort = planted.load(planted.haplotypes(matrix))
     model = IbdModel.build(cohort, cohort.prior, SETTINGS, None)
     decoder = model.prepare(cohort.contigs)
-    chain, weights, steps = decoder.chains[0], decoder.weights[0]._replace(switch=switch), len(matrix)
+    chain, weights, _ = decoder.tables_for(0, 0)
+    weights, steps = weights._replace(switch=switch), len(matrix)
     probability, ages = simd.aligned(steps), simd.aligned(steps)
     scratch = make_scratch(steps, len(chain.rates), 0, simd.LANES)
     batch = decoder.layout.observer.batch(*QUARTET)
@@ -135,11 +136,11 @@ def test_the_search_covers_every_long_exact_match_and_little_else(seed):
 
 def test_segments_end_at_half_their_peak_and_at_gaps():
     track = np.float32([0, 0.3, 0.6, 1, 0.8, 0.45, 0.45, 0.1, 0.3, 0.3, 0.3, 0.3, 0.02, 0.11, 0.06])[:, None]
-    run, job = np.array([0] * 10 + [1] * 5), np.array([[0], [7], [0], [15]])
+    run, job = np.array([0] * 10 + [1] * 5), np.array([[0], [15]])
 
     def call(profile):
-        rows = np.empty((20, 6))
-        return np.delete(rows[: call_segments(track, 40 * track, run, 0, job, 0.1, profile, rows)], 1, axis=1)
+        rows = np.empty((20, 5))
+        return rows[: call_segments(track, 40 * track, run, 0, job, 0.1, profile, rows)]
 
     found = call(False)
     np.testing.assert_allclose(
@@ -176,14 +177,15 @@ def test_a_stretch_of_incomplete_sequence_is_decoded_as_in_the_whole():
     cohort = planted.load(data, mutation_rate=3e-8, assume_sequence=True)
     model = IbdModel.build(cohort, cohort.prior, replace(SETTINGS, data="sequence"), None)
     decoder = model.prepare(cohort.contigs)
-    chain, layout, weights = decoder.chains[0], decoder.layout, decoder.weights[0]._replace(switch=0.0)
+    layout, tables = decoder.layout, decoder.tables_for(0, 0).uncoupled
+    chain, weights, _ = tables
     steps = len(layout.run)
     probability, ages = simd.aligned(steps), simd.aligned(steps)
     scratch = make_scratch(steps, len(chain.rates), 0, simd.LANES)
     young_posterior(chain, layout.observer.batch(*QUARTET), weights, 0, steps, scratch, probability, ages)
-    (row,) = call_jobs(chain, weights, layout, np.array([[0, 2, steps // 3, steps - 99, 0]]), 0.1, False)
+    (row,) = call_jobs(tables, layout, np.array([[0, 2, steps // 3, steps - 99, 0]]), 0.1, False)
     inside = slice(int(row[2]), int(row[3]) + 1), 0
     assert row[3] - row[2] > steps / 4
     np.testing.assert_allclose(
-        row[4:], [probability[inside].mean(), ages[inside].sum() / probability[inside].sum()], rtol=1e-4
+        row[4:6], [probability[inside].mean(), ages[inside].sum() / probability[inside].sum()], rtol=1e-4
     )

@@ -1,0 +1,244 @@
+"""Miscalled alleles and phase switches, measured in the long tracts that relatives share.
+
+Two individuals who share a haplotype are never opposite homozygotes, whatever their phase. So the tracts
+can be found without knowing the noise. Inside them, a chain follows which two haplotypes match.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import groupby
+
+import numpy as np
+
+from coalhmm.data import bits
+from coalhmm.data.arrays import Array, Bools, Floats, Ints, Words
+from coalhmm.data.cohort import Cohort, Contig
+from coalhmm.data.haplotypes import Haplotypes
+from coalhmm.data.mask import Mask
+from coalhmm.jit import helper, kernel
+
+# Unrelated individuals have one opposite homozygote for every 6 to 10 sites where either is heterozygous.
+_REWARD = 0.035  # for such a site; an opposite homozygote costs 1
+_LEAST_SCORE, _PATIENCE = 20.0, 8.0
+_SHORTEST_CM, _TRIMMED_CM, _PIECE_CM, _LEAST_COVERED_CM = 4.0, 0.7, 0.5, 5.0
+_FEWEST_NEIGHBOURS, _SMALL_JOB = 16, 1e7  # those that follow an individual in the input; words compared
+_ENOUGH_CM, _ENOUGH_SITES = 200.0, 30_000
+_FAR_LAG, _SURROUNDINGS = 30, 3  # heterozygotes; lengths of a tract
+_JOINS = 0.5  # in a run, of two tracts on different haplotypes; they look like switches
+_ROUNDS = 15
+_UNSEEN_MISMATCHES = 2.0  # a few tracts cannot show that there are none, least of all between switches
+
+
+@dataclass(frozen=True)
+class CallErrors:
+    """The chance that an allele is miscalled, an individual's switches a cM, and what shows them."""
+
+    genotype_error: float
+    switch_rate: float
+    cm: float
+    tracts: int = 0
+
+
+@dataclass(frozen=True)
+class _Tract:
+    """The interior of a tract, in pieces of `_PIECE_CM`.
+
+    Attributes:
+        alleles: (sites, 4), without the sites at which all four are equal.
+        piece: The piece of each of those sites.
+        chances: (pieces, 2): each piece's called sites, and its heterozygotes.
+    """
+
+    contig: int
+    left_cm: float
+    alleles: Bools
+    piece: Ints
+    chances: Array
+
+    @property
+    def cm(self) -> float:
+        return len(self.chances) * _PIECE_CM
+
+
+@kernel
+def _runs(alleles: Words, unobserved: Words, pairs: Ints, cm: Floats, out: Ints) -> int:
+    """Write the pair, first word and end of each long run with few opposite homozygotes; count them.
+
+    Args:
+        pairs: Rows of four haplotypes.
+        cm: The place of each word's first site, and then of the last site.
+    """
+    count, words = 0, alleles.shape[1]
+    for pair in range(len(pairs)):
+        a, a2, b, b2 = pairs[pair, 0], pairs[pair, 1], pairs[pair, 2], pairs[pair, 3]
+        start, stop, score, best, reward, best_reward = 0, 0, 0.0, 0.0, 0.0, 0.0
+        for word in range(words):
+            either = (alleles[a, word] ^ alleles[a2, word]) | (alleles[b, word] ^ alleles[b2, word])
+            opposite = (alleles[a, word] ^ alleles[b, word]) & ~either
+            if len(unobserved):
+                seen = ~(
+                    unobserved[a, word] | unobserved[a2, word] | unobserved[b, word] | unobserved[b2, word]
+                )
+                either, opposite = either & seen, opposite & seen
+            reward += _REWARD * bits.count_ones(either)
+            score += _REWARD * bits.count_ones(either) - bits.count_ones(opposite)
+            if score > best:
+                stop, best, best_reward = word + 1, score, reward
+            if score <= max(0.0, best - _PATIENCE) or word == words - 1:
+                is_long = best >= max(_LEAST_SCORE, best_reward / 2) and cm[stop] - cm[start] >= _SHORTEST_CM
+                if is_long and count < len(out):
+                    out[count, 0], out[count, 1], out[count, 2] = pair, start, stop
+                    count += 1
+                start, score, best, reward = word + 1, 0.0, 0.0, 0.0
+    return count
+
+
+def _seen_alleles(data: Haplotypes, four: Ints, start: int, stop: int) -> tuple[Bools, Ints]:
+    """(sites, 4) alleles and their sites, in these words, wherever all four haplotypes were called."""
+    count = min(stop * bits.WORD, data.num_sites) - start * bits.WORD
+    sites = np.arange(count)
+    if data.unobserved is not None:
+        sites = sites[~bits.unpack(data.unobserved[four, start:stop], count).any(axis=0)]
+    return bits.unpack(data.alleles[four, start:stop], count).T[sites], sites + start * bits.WORD
+
+
+def _turnover(alleles: Bools) -> tuple[float, float]:
+    """How much likelier the next heterozygote is than a far one to be the same individual's, ± what."""
+    one, other = alleles[:, 0] != alleles[:, 1], alleles[:, 2] != alleles[:, 3]
+    whose = one[one != other]
+    near, far = (np.count_nonzero(whose[lag:] == whose[:-lag]) for lag in (1, _FAR_LAG))
+    count = max(len(whose) - _FAR_LAG, 1)
+    return near / max(len(whose) - 1, 1) - far / count, 0.7 / np.sqrt(count)
+
+
+def _is_cold(data: Haplotypes, four: Ints, start: int, stop: int, inside: Bools) -> bool:
+    """Where little recombines, whatever the map says, unrelated individuals lack opposite homozygotes too."""
+    margin = _SURROUNDINGS * (stop - start)
+    around = _turnover(_seen_alleles(data, four, max(0, start - margin), stop + margin)[0])[0]
+    own, error = _turnover(inside)
+    return own + 2 * error < around / 2
+
+
+def _tracts_on(number: int, contig: Contig, neighbours: int) -> Iterator[_Tract]:
+    data, samples = contig.haplotypes, contig.haplotypes.samples
+    phased = np.setdiff1d(np.flatnonzero(samples.ploidy <= 2), list(data.unphased))
+    both = np.column_stack([samples.first, samples.last])[phased]
+    cm = 100 * contig.genetic_map.at(np.append(data.positions[:: bits.WORD], data.positions[-1]))
+    unobserved = data.alleles[:0] if data.unobserved is None else data.unobserved
+    found = np.empty((round(_ENOUGH_CM), 3), np.int64)
+    for distance in range(1, min(neighbours + 1, len(both))):
+        pairs = np.hstack([both[:-distance], both[distance:]])
+        for pair, start, stop in found[: _runs(data.alleles, unobserved, pairs, cm, found)].tolist():
+            alleles, sites = _seen_alleles(data, pairs[pair], start, stop)
+            left = cm[start] + _TRIMMED_CM
+            count = int((cm[stop] - _TRIMMED_CM - left) / _PIECE_CM)
+            piece = np.floor((100 * contig.genetic_map.at(data.positions[sites]) - left) / _PIECE_CM).astype(
+                np.int64
+            )
+            inside = (piece >= 0) & (piece < count)
+            alleles, piece = alleles[inside], piece[inside]
+            if len(alleles) and not _is_cold(data, pairs[pair], start, stop, alleles):
+                heterozygotes = (alleles[:, ::2] != alleles[:, 1::2]).sum(axis=1)
+                chances = np.column_stack([np.bincount(piece, own, count) for own in (None, heterozygotes)])
+                varies = (alleles != alleles[:, :1]).any(axis=1)
+                yield _Tract(number, left, alleles[varies], piece[varies], chances)
+
+
+def _long_tracts(cohort: Cohort) -> list[_Tract]:
+    words = len(cohort.samples.names) * (cohort.num_sites // bits.WORD + 1)
+    found: list[_Tract] = []
+    cm = sites = 0.0
+    for number, contig in enumerate(cohort.contigs):
+        if contig.recombination and contig.haplotypes.num_sites and 100 * contig.morgans >= _SHORTEST_CM:
+            for tract in _tracts_on(number, contig, max(_FEWEST_NEIGHBOURS, int(_SMALL_JOB / words))):
+                found.append(tract)
+                cm, sites = cm + tract.cm, sites + len(tract.alleles)
+                if (cm >= _ENOUGH_CM and sites >= _ENOUGH_SITES) or cm >= 5 * _ENOUGH_CM:
+                    return found
+    return found
+
+
+@helper
+def _switched(vector: Floats, bit: int, chance: float) -> None:
+    for low in (0, 3 - bit):
+        moved = chance * (vector[low ^ bit] - vector[low])
+        vector[low] += moved
+        vector[low ^ bit] -= moved
+
+
+@kernel
+def _add_events(alleles: Array, piece: Ints, mismatch: float, switch: float, events: Floats) -> None:
+    """Add each piece's posterior mean numbers of mismatches and of switches to `events`.
+
+    State `k` says that haplotypes `k & 1` and `2 + (k >> 1)` are shared. They differ at a site with the
+    chance `mismatch`, and an individual switches at each of its heterozygotes with the chance `switch`.
+    """
+    before, alpha = np.empty((len(alleles), 2, 4)), np.full(4, 0.25)
+    for site in range(len(alleles)):
+        for side in range(2):
+            for k in range(4):
+                before[site, side, k] = alpha[k]
+            _switched(alpha, 1 + side, switch * (alleles[site, 2 * side] != alleles[site, 2 * side + 1]))
+        for k in range(4):
+            alpha[k] *= mismatch if alleles[site, k & 1] != alleles[site, 2 + (k >> 1)] else 1 - mismatch
+        alpha /= alpha.sum()
+    beta = np.ones(4)
+    for site in range(len(alleles) - 1, -1, -1):
+        total = 0.0
+        for k in range(4):
+            total += alpha[k] * beta[k]
+        for k in range(4):
+            differs = alleles[site, k & 1] != alleles[site, 2 + (k >> 1)]
+            events[piece[site], 0] += differs * alpha[k] * beta[k] / total
+            beta[k] *= (mismatch if differs else 1 - mismatch) / total
+        for side in (1, 0):
+            chance = switch * (alleles[site, 2 * side] != alleles[site, 2 * side + 1])
+            moved = stayed = 0.0
+            for k in range(4):
+                alpha[k] = before[site, side, k]
+                moved += chance * alpha[k] * beta[k ^ (1 + side)]
+                stayed += (1 - chance) * alpha[k] * beta[k]
+            events[piece[site], 1] += moved / (moved + stayed)
+            _switched(beta, 1 + side, chance)
+
+
+def _fitted(tracts: list[_Tract]) -> tuple[Floats, Bools]:
+    """Each piece's mismatches, switches and sites, by expectation-maximisation; and if it is usual.
+
+    A run may outlast its tract, or bridge two. Such pieces need far more of both, and are left out.
+    """
+    chances = np.concatenate([own.chances for own in tracts])
+    edges, rates = np.cumsum([len(own.chances) for own in tracts]), np.array([0.005, 0.01])
+    for _ in range(_ROUNDS):
+        events = np.zeros(chances.shape)
+        for own, out in zip(tracts, np.split(events, edges[:-1]), strict=True):
+            _add_events(own.alleles, own.piece, rates[0], rates[1], out)
+        total, size = events.sum(axis=1), chances[:, 1] + 1.0
+        is_usual = total / size <= np.median(total / size)
+        for _ in range(5):  # from the cleaner half upwards
+            expected = size * total[is_usual].sum() / size[is_usual].sum()
+            is_usual = total <= expected + 4 * np.sqrt(expected) + 1.5
+        found = events[is_usual].sum(axis=0) + np.array([_UNSEEN_MISMATCHES, 0.1])
+        rates, before = np.minimum(found / (chances[is_usual].sum(axis=0) + 1), 0.5), rates
+        if np.allclose(rates, before, rtol=0.02, atol=5e-5):
+            break
+    return np.column_stack([events, chances[:, 0]]), is_usual
+
+
+def call_errors(cohort: Cohort, data: str) -> CallErrors | None:
+    """The noise of phased calls, on an array or in sequence. None without a map, or without relatives."""
+    tracts = _long_tracts(cohort)
+    covered = sum(
+        Mask.of(*np.array([(own.left_cm, own.left_cm + own.cm) for own in on_contig]).T).length
+        for _, on_contig in groupby(tracts, lambda own: own.contig)
+    )
+    if covered < _LEAST_COVERED_CM:
+        return None  # one odd region could account for them all
+    counts, is_usual = _fitted(tracts)
+    (mismatches, switches, sites), cm = counts[is_usual].sum(axis=0), float(is_usual.sum() * _PIECE_CM)
+    if data == "sequence":  # a tract of l Morgans is about 1 / l generations old
+        morgans = sum(contig.morgans for contig in cohort.contigs)
+        mismatches -= 2 * len(tracts) * cohort.exposure / morgans * is_usual.mean()
+    mismatches = max(mismatches, 0) + _UNSEEN_MISMATCHES
+    switches = max(switches - _JOINS * len(tracts), 0)
+    return CallErrors(float(mismatches / (2 * max(sites, 1))), float(switches / (2 * cm)), cm, len(tracts))
