@@ -74,19 +74,21 @@ def command(
         with estimating(
             unread, **fit, generation_time=given["generation_time"], store=job.store
         ) as estimator:
-            estimate, samples = (
-                estimator.of(estimator.ready.pairs),
-                estimator.of_each_sample() if each else {},
-            )
+            estimate = estimator.pooled(or_largest_group=each)
+            samples = estimator.of_each_sample() if each else {}
+        record = dict(estimate.parameters)
         files: Any = {out: partial(write_table, estimate.to_frame()), demes: estimate.dump_demes}
         if each:
             import pandas as pd
 
             table = pd.concat({name: own.to_frame() for name, own in samples.items()}, names=["sample"])
+            record["times_left_out_by_sample"] = {
+                name: own.parameters["times_left_out"] for name, own in samples.items()
+            }
             files[tables[1]] = partial(write_table, table.reset_index("sample"))
         job.publish(
             files,
-            estimate.parameters,
+            record,
             lambda: plot.plot_size_history(estimate, others, samples=samples.values()),
         )
         _report(estimate)

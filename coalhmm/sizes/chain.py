@@ -26,6 +26,13 @@ class Jumps(NamedTuple):
     damping: Floats
     leaving: Floats
 
+    @property
+    def matrix(self) -> Floats:
+        """(..., from, to), with zeros on the diagonal."""
+        lower = self.damping[..., None] * self.down[..., None, :]
+        upper = (self.down / self.mass)[..., None] * (self.damping * self.mass)[..., None, :]
+        return np.tril(lower, -1) + np.triu(upper, 1)
+
 
 def grid(youngest: float, oldest: float) -> Floats:
     """Starts of the intervals: 0, `youngest`, and so on up to `oldest`."""

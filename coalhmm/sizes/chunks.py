@@ -15,7 +15,7 @@ from coalhmm.sizes.genome import Genome
 from coalhmm.sizes.kernel import FULL, NEW_CONTIG, STRIDE
 from coalhmm.sizes.scales import spread, window_clock, window_edges
 
-_MOST_HITS = 10  # in a window; more say nothing new, and would overflow
+MOST_HITS = 10  # in a window; more say nothing new, and would overflow
 _BATCH = 64  # chunks: a whole number of vectors on any processor
 _SHORTEST, _LONGEST = 256, 16_384  # windows in a chunk
 _BLOCK = 384  # windows whose score is nearly independent of their neighbours'
@@ -50,7 +50,7 @@ class Chunks:
         exposure, morgans: What the code FULL stands for.
         bin_exposure: Of one bin, if a difference stands for "one or more in a bin"; otherwise 0.
         pieces, blocks, length: Pieces of genome; blocks in each; windows in each, with one to close it.
-        is_whole: Whether nothing was left out.
+        share: Of all the pairs' windows, that was kept.
     """
 
     def __init__(
@@ -69,7 +69,7 @@ class Chunks:
         room = max(4.0, most_windows / max(per_pair, _SHORTEST))
         self.pairs = pairs if len(pairs) <= room else ListedPairs(*spread(pairs, int(room)))
         share = min(1.0, most_windows / (len(self.pairs) * per_pair))
-        self.is_whole = share == 1 and self.pairs is pairs
+        self.share = share * len(self.pairs) / len(pairs)
         parts = [
             (one, window_edges(one, clock, share)) for one, clock in zip(genome.parts, clocks, strict=True)
         ]
@@ -127,7 +127,7 @@ class Chunks:
                 first, second, sensitivity, stream[..., span], strict=True
             ):
                 mismatches.count_mismatches(cut, one, other, values)
-                hits[:] = np.minimum(values[1:-1], _MOST_HITS)
+                hits[:] = np.minimum(values[1:-1], MOST_HITS)
                 if share < 1 or not cut.is_complete:
                     mismatches.pair_exposure(cut, one, other, values)
                     seen[:] = _coded(values[1:-1], self.exposure / share)
@@ -149,8 +149,8 @@ class Chunks:
             out[:-1, :2, :used] = stream[pair[lanes], :, piece[lanes]].T
             out[:-1, 2, :used] = distance[piece[lanes]].T
         codes[:, [0, -1], 2] = NEW_CONTIG
-        pair, piece = (np.pad(own, (0, -len(own) % LANES)).reshape(-1, LANES) for own in (pair, piece))
-        return list(map(Batch, codes, piece, sensitivity[pair], false_time[pair]))
+        pairs, pieces = (np.pad(own, (0, -len(own) % LANES)).reshape(-1, LANES) for own in (pair, piece))
+        return list(map(Batch, codes, pieces, sensitivity[pairs], false_time[pairs]))
 
     def groups(self) -> Iterator[list[Batch]]:
         """The batches of some pairs at a time."""
@@ -162,3 +162,7 @@ class Chunks:
                 if (size := sum(batch.codes.nbytes for batch in group)) <= self._memory:
                     self._kept[start], self._memory = group, self._memory - size
             yield group
+
+    def batches(self) -> Iterator[Batch]:
+        for group in self.groups():
+            yield from group

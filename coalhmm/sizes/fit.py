@@ -19,6 +19,11 @@ _FOLDS = 40
 _SHARED_HISTORY = 0.2  # about the correlation of two pairs' coalescence times, 2/9 at constant size
 _MODEL_ERROR = 0.05  # in log Ne: how far the SMC' can be from the coalescent, however much data there is
 _CONVERGED = 0.03  # twice the gain in log likelihood that one more step promises
+_SETTLED = 0.01  # in log Ne: a step this short is lost in the model's error
+_MOVES_KEPT = 5
+_LEAST_BEND = 0.3  # one step lowers the curvature to no less than this share
+_WORK = 2e8  # windows in all passes together, unless that leaves too few passes
+_FEWEST_PASSES, _MOST_PASSES = 12, 60
 
 
 @dataclass(frozen=True)
@@ -66,32 +71,53 @@ class _Penalty:
         return np.append(point[:-1] - self.anchor.log_size, point[-1])
 
 
-def _maximise(likelihood: Likelihood, at: Evaluation, penalty: _Penalty, roughness: float) -> Evaluation:
-    """Newton's method, with steps that are halved until they gain."""
+def _corrected(curvature: Floats, moves: list[tuple[Floats, Floats]]) -> Floats:
+    """Damped BFGS updates, from steps and the falls in the slope along them.
+
+    Outer products of scores give the curvature only where the model is true. Steps measure it anyway.
+    """
+    for step, fall in moves:
+        expected = curvature @ step
+        bend = step @ expected
+        if step @ fall < _LEAST_BEND * bend:
+            fall = expected + (fall - expected) * (1 - _LEAST_BEND) * bend / (bend - step @ fall)
+        curvature = curvature + np.outer(fall, fall) / (step @ fall) - np.outer(expected, expected) / bend
+    return curvature
+
+
+def _maximise(
+    likelihood: Likelihood, at: Evaluation, penalty: _Penalty, roughness: float, passes: int
+) -> tuple[Evaluation, int]:
+    """Newton's method within a trusted distance. Also returns how many of the `passes` it used."""
     precision = penalty.matrix(roughness)
     rounding = 0.01 + 3e-8 * likelihood.chunks.windows
 
     def objective(at: Evaluation) -> float:
         return at.value - float(penalty.offset(at.point) @ precision @ penalty.offset(at.point)) / 2
 
-    for _ in range(40):
-        slope = at.gradient - precision @ penalty.offset(at.point)
-        step = np.linalg.solve(at.curvature + precision, slope)
-        if slope @ step < _CONVERGED * penalty.dispersion:
-            return at
-        step /= max(1.0, np.abs(step).max())
-        for _ in range(8):
-            trial = likelihood(at.point + step)
-            if objective(trial) > objective(at) - rounding and np.isfinite(trial.scores).all():
-                break
-            step /= 2
+    def slope(at: Evaluation) -> Floats:
+        return at.gradient - precision @ penalty.offset(at.point)
+
+    moves: list[tuple[Floats, Floats]] = []
+    reach = 1.0
+    for used in range(passes):
+        curvature = _corrected(at.curvature + precision, moves[-_MOVES_KEPT:])
+        step = np.linalg.solve(curvature, slope(at))
+        if slope(at) @ step < _CONVERGED * penalty.dispersion or np.abs(step).max() < _SETTLED:
+            return at, used
+        # Damping holds back the sizes that the data hardly bound, and lets the others move.
+        damping = 0.1 * penalty.dispersion
+        while np.abs(step).max() > reach:
+            step, damping = np.linalg.solve(curvature + damping * np.eye(len(step)), slope(at)), 2 * damping
+        trial = likelihood(at.point + step)
+        if is_finite := np.isfinite(trial.scores).all():
+            moves.append((trial.point - at.point, slope(at) - slope(trial)))
+        if is_finite and objective(trial) > objective(at) - rounding:
+            at, reach = trial, min(1.0, 1.5 * reach)
         else:
-            return at
-        # Where the curvature was understated, the step went past the top: go back to where the slope is 0.
-        beyond = -(trial.gradient - precision @ penalty.offset(trial.point)) @ step / (slope @ step)
-        at = likelihood(at.point + step / (1 + beyond)) if beyond > 0.5 else trial
-    logger.debug("The size history was still changing after 40 steps.")
-    return at
+            reach = np.abs(step).max() / 2
+    logger.debug("The size history was still changing after %d passes.", passes)
+    return at, passes
 
 
 def _dispersion(at: Evaluation, precision: Floats, pairs: int) -> float:
@@ -135,9 +161,11 @@ def fit(likelihood: Likelihood, start: Floats, anchor: Anchor, roughness: float 
     """Take turns at fitting the history and choosing its roughness."""
     at, pairs = likelihood(start), len(likelihood.chunks.pairs)
     dispersion = 1 + _SHARED_HISTORY * (pairs - 1)
+    passes = int(np.clip(_WORK / likelihood.chunks.windows, _FEWEST_PASSES, _MOST_PASSES))
     for turn in range(3):
         penalty = _Penalty.near(at, anchor, dispersion)
-        at = _maximise(likelihood, at, penalty, roughness)
+        at, used = _maximise(likelihood, at, penalty, roughness, passes // 2 if turn < 2 else passes)
+        passes -= used
         dispersion = _dispersion(at, penalty.matrix(roughness), pairs)
         weights, errors = _held_out(at, _Penalty.near(at, anchor, dispersion))
         if turn < 2:

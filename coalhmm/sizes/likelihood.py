@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Protocol
+from typing import Any, ClassVar, Protocol
 
 import numpy as np
 
@@ -14,6 +14,9 @@ from coalhmm.sizes.chain import Jumps, chain, middles
 from coalhmm.sizes.chunks import Batch, Chunks
 
 _NUDGE = 1e-4
+
+# One batch's log likelihood, the gradient in each lane and block, and the jumps.
+Scored = tuple[float, Floats, Floats]
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,10 +89,14 @@ class Emission:
         return hit[1:] - hit[0]
 
 
-def _batch_scores(
-    table: Array, emission: Emission, weights: Floats, blocks: int, batch: Batch
-) -> tuple[float, Floats, Floats]:
-    """One batch's log likelihood, the gradient in each lane and block, and the jumps."""
+def slopes(function: Callable[[Floats], Floats], point: Floats) -> Floats:
+    """(parameters, ...): the derivatives of a function that takes many points at once."""
+    nudges = _NUDGE * np.eye(len(point))
+    ahead, behind = function(point + np.stack([nudges, -nudges]))
+    return (ahead - behind) / (2 * _NUDGE)
+
+
+def _batch_scores(table: Array, emission: Emission, weights: Floats, blocks: int, batch: Batch) -> Scored:
     codes, log_hits = batch.codes, simd.aligned(len(table))
     log_hits[:] = emission.hit(batch.sensitivity, batch.false_time)
     room, totals = kernel.scratch(len(table), len(codes)), simd.aligned(len(codes))
@@ -109,9 +116,12 @@ class Likelihood:
     chunks: Chunks
     starts: Floats
     helpers: Helpers = ALONE
+    steps: ClassVar[int] = 1  # of the chain, across a window
 
     def chain_at(self, points: Floats) -> Jumps:
-        return chain(self.starts, points[..., :-1], self.chunks.morgans * np.exp(points[..., -1:]))
+        return chain(
+            self.starts, points[..., :-1], self.chunks.morgans / self.steps * np.exp(points[..., -1:])
+        )
 
     def emission(self, times: Floats) -> Emission:
         return Emission(times, self.chunks.exposure, self.chunks.bin_exposure)
@@ -124,29 +134,26 @@ class Likelihood:
     def uniform_value(self) -> float:
         """The best log likelihood of one coalescence time for the whole genome."""
         emission, value = self.emission(np.geomspace(self.starts[1], self.starts[-1], 10_000)), 0.0
-        for group in self.chunks.groups():
-            for batch in group:
-                hits, exposure, _ = batch.codes.sum(axis=0)
-                value += (
-                    emission.hit(batch.sensitivity, batch.false_time) @ hits - emission.miss * exposure.sum()
-                )
+        for batch in self.chunks.batches():
+            hits, exposure, _ = batch.codes.sum(axis=0)
+            value += emission.hit(batch.sensitivity, batch.false_time) @ hits - emission.miss * exposure.sum()
         return float(np.max(value))
 
-    def _weights(self, point: Floats) -> Floats:
-        """(states * counts, parameters): what one of each expected count adds to the gradient."""
-        nudges = _NUDGE * np.eye(len(point))
-        mass, down, damping, leaving = self.chain_at(point + np.stack([nudges, -nudges]))
+    def _logs(self, points: Floats) -> Floats:
+        """(..., states, counts): what one of each expected count adds to the log likelihood."""
+        mass, down, damping, leaving = self.chain_at(points)
         # Jumps into and out of a state balance but for the ends, which lets `mass` enter symmetrically.
         root = 0.5 * np.log(mass)
-        logs = np.stack([np.log(down) - root, np.log(damping) + root, -leaving, root], axis=-1)
-        return ((logs[0] - logs[1]) / (2 * _NUDGE)).reshape(len(point), -1).T
+        return np.stack([np.log(down) - root, np.log(damping) + root, -leaving, root], axis=-1)
+
+    def scorer(self, point: Floats) -> Callable[[Batch], Scored]:
+        weights = slopes(self._logs, point).reshape(len(point), -1).T
+        emission = self.emission(middles(self.starts))
+        return partial(_batch_scores, self.table(point), emission, weights, self.chunks.blocks)
 
     def _sum(self, point: Floats) -> dict[str, Any]:
-        table, chunks = self.table(point), self.chunks
-        score = partial(
-            _batch_scores, table, self.emission(middles(self.starts)), self._weights(point), chunks.blocks
-        )
-        value, jumps, information = 0.0, np.zeros(len(table)), np.zeros((len(point), len(point)))
+        score, chunks = self.scorer(point), self.chunks
+        value, jumps, information = 0.0, np.zeros(len(self.starts)), np.zeros((len(point), len(point)))
         scores = np.zeros((chunks.pieces, chunks.blocks, len(point)))
         for group in chunks.groups():
             for batch, (loglik, own, ends) in zip(group, self.helpers.map(score, group), strict=True):
@@ -160,5 +167,5 @@ class Likelihood:
         }
 
     def __call__(self, point: Floats) -> Evaluation:
-        key = point, self.starts, self.chunks.pairs, self.chunks.windows
+        key = point, self.starts, self.steps, self.chunks.pairs, self.chunks.windows
         return Evaluation(point, **self.helpers.remember(key, partial(self._sum, point)))

@@ -11,6 +11,7 @@ from coalhmm.data.history import SizeHistory
 from coalhmm.data.pairs import Pairs, RandomPairs, all_pairs, pairs_within_batches
 from coalhmm.errors import InputError
 from coalhmm.sizes import chain, scales
+from coalhmm.sizes.bins import BinLikelihood
 from coalhmm.sizes.chunks import Chunks
 from coalhmm.sizes.fit import Anchor, Fit, fit
 from coalhmm.sizes.genome import Genome
@@ -19,15 +20,23 @@ from coalhmm.sizes.likelihood import ALONE, Helpers, Likelihood
 _PILOT_WINDOWS = 3e5
 _PRIOR_WINDOWS = 5e5
 _PRIOR_PAIRS = 32
+# A diverse species needs many narrow windows, but past so many, more of them no longer narrow the band.
+_AMPLE_WINDOWS = 1.2e7
+_BASES_A_WINDOW = 100
+_WIDE_BIN = 0.5  # recombinations that a pair of typical age expects in a bin
 _LEAST_GAIN = 3.0  # in log likelihood, over evenly spread differences
 
 
 @dataclass(frozen=True, eq=False)
 class Fitted:
-    """A fit with its grid of times."""
+    """A fit with the data that it was made on."""
 
-    starts: Floats
+    likelihood: Likelihood
     fit: Fit
+
+    @property
+    def starts(self) -> Floats:
+        return self.likelihood.starts
 
     @property
     def log_sizes(self) -> Floats:
@@ -42,10 +51,9 @@ class Fitted:
         jumps = self.fit.at.jumps
         return (np.cumsum(jumps) >= segments) & (np.cumsum(jumps[::-1])[::-1] >= segments)
 
-    @property
-    def history(self) -> SizeHistory:
-        """Beyond the data the fit is all but level, so its first and last epochs reach out there."""
-        keep = self.supported(min(1.0, self.fit.at.jumps.sum() / 3))
+    def history(self, trusted: Bools | bool = True) -> SizeHistory:
+        """The first and last `trusted` epochs reach out beyond the data, where the fit is all but level."""
+        keep = self.supported(min(1.0, self.fit.at.jumps.sum() / 3)) & trusted
         return SizeHistory(np.append(0.0, self.starts[keep][1:]), np.exp(self.log_sizes[keep]))
 
 
@@ -67,24 +75,27 @@ def fit_history(
     starts = chain.grid(ages.mean / 400, ages.typical * 12)
     # Even a known rate is given some slack, since the SMC' with a smooth map sees too little recombination.
     anchor = Anchor(np.log(ages.mean / 2), 0.2 if genome.has_map else 3.0)
-    chunks = Chunks(genome, pairs, ages.typical, most_windows=most_windows or _PILOT_WINDOWS)
     start = np.append(np.full(len(starts), anchor.log_size), 0.0)
-    likelihood = Likelihood(chunks, starts, helpers)
-    pilot = Fitted(starts, fit(likelihood, start, anchor))
+
+    def laid_out(windows: float, scale: float, is_wide: bool) -> Likelihood:
+        chunks = Chunks(genome, pairs, ages.typical, scale=scale, most_windows=windows, memory=memory)
+        return (BinLikelihood if is_wide else Likelihood)(chunks, starts, helpers)
+
+    likelihood = laid_out(most_windows or _PILOT_WINDOWS, 1.0, False)
+    pilot = Fitted(likelihood, fit(likelihood, start, anchor))
     if pilot.fit.at.value < likelihood.uniform_value() + _LEAST_GAIN:
         return None
-    if pilot.rate_factor < 2 and (chunks.is_whole or most_windows):  # otherwise the windows were too wide
+    scale = max(pilot.rate_factor, 0.5)
+    in_a_bin = 2 * ages.typical * pilot.rate_factor * genome.recombination_rate * genome.bin_size
+    if is_wide := genome.bin_size > 1 and in_a_bin > _WIDE_BIN:
+        likelihood = laid_out(_PILOT_WINDOWS, scale, True)
+        pilot = Fitted(likelihood, fit(likelihood, np.append(start[:-1], np.log(scale)), anchor))
+    # A much higher rate than was expected means that the windows were too wide.
+    if (is_wide or scale < 2) and (likelihood.chunks.share == 1 or most_windows):
         return pilot
-    chunks = Chunks(
-        genome,
-        pairs,
-        ages.typical,
-        scale=max(pilot.rate_factor, 0.5),
-        most_windows=most_windows or np.inf,
-        memory=memory,
-    )
-    likelihood = Likelihood(chunks, starts, helpers)
-    return Fitted(starts, fit(likelihood, pilot.fit.at.point, anchor, pilot.fit.roughness))
+    ample = max(_AMPLE_WINDOWS, len(pairs) * genome.called_bases / _BASES_A_WINDOW)
+    likelihood = laid_out(most_windows or ample, scale, is_wide)
+    return Fitted(likelihood, fit(likelihood, pilot.fit.at.point, anchor, pilot.fit.roughness))
 
 
 def _pairs_for_prior(cohort: Cohort) -> Pairs:
@@ -107,4 +118,4 @@ def fit_prior(cohort: Cohort) -> SizeHistory:
     With little data it is close to constant, and with almost no differences it is Watterson's estimate.
     """
     fitted = fit_history(Genome.of(cohort), _pairs_for_prior(cohort), most_windows=_PRIOR_WINDOWS)
-    return watterson(cohort) if fitted is None else fitted.history
+    return watterson(cohort) if fitted is None else fitted.history()

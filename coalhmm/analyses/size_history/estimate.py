@@ -1,16 +1,18 @@
 """`estimate_size_history`: Ne(t) from sequence data."""
 
 import logging
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import cached_property
 from statistics import NormalDist
 from typing import Any
 
 import numpy as np
 
 from coalhmm.analyses.size_history.result import SizeEstimate
-from coalhmm.data.arrays import Floats
+from coalhmm.data.arrays import Bools, Floats
 from coalhmm.data.cohort import Cohort
 from coalhmm.data.diversity import watterson
 from coalhmm.data.fingerprint import fingerprint
@@ -24,23 +26,28 @@ from coalhmm.run.execution import Execution
 from coalhmm.run.tasks import Replaying
 from coalhmm.run.workers import start_workers
 from coalhmm.run.workshop import Store, working_in
-from coalhmm.sizes import chain
+from coalhmm.sizes import chain, scales, support
 from coalhmm.sizes.genome import Genome
+from coalhmm.sizes.groups import Group, distinct_groups
 from coalhmm.sizes.penalised import Fitted, fit_history
 from coalhmm.version import __version__
 
 logger = logging.getLogger(__name__)
 
 METHODS = ("penalised", "xsmc")
-SUPPORT = 10.0  # segments that must coalesce on each side of a reported time
 _STEP = chain.RATIO**0.25  # rows so close that reading them as steps or as a line makes no difference
 _RATE_WINDOWS = 1e6
+_PAIRS_COMPARED = 5000
 
-Curve = tuple[Floats, Floats, Floats, Floats, SizeHistory]
+Curve = tuple[Floats, Floats, Floats, Floats]
 
 
-class _TooLittleData(InputError):
-    pass
+class _NoHistory(InputError):
+    """`cause` sums up the message, for a list of samples."""
+
+    def __init__(self, message: str, cause: str = "") -> None:
+        super().__init__(message)
+        self.cause = cause
 
 
 @dataclass(frozen=True)
@@ -57,37 +64,87 @@ class Estimator:
     helpers: Replaying
     memory: float
 
-    def of(self, pairs: Pairs) -> SizeEstimate:
-        cohort, most_windows = self.ready.cohort, _RATE_WINDOWS if self.method == "xsmc" else None
-        fitted = fit_history(
-            self.genome,
-            pairs,
-            self.helpers,
-            memory=self.memory,
-            most_windows=most_windows,
+    @cached_property
+    def _compared(self) -> ListedPairs:
+        return ListedPairs(*scales.spread(self.ready.pairs, _PAIRS_COMPARED))
+
+    def _names(self, group: Group) -> list[str]:
+        samples = self.ready.cohort.samples
+        owner, haplotypes = samples.owner, samples.haplotype_names
+        return [
+            samples.names[owner[one]]
+            if owner[one] == owner[other]
+            else f"{haplotypes[one]}+{haplotypes[other]}"
+            for one, other in zip(*self._compared.take(group.members), strict=True)
+        ]
+
+    def pooled(self, *, or_largest_group: bool = False) -> SizeEstimate:
+        """One history for all pairs. Where they plainly have several, a refusal or the largest group's."""
+        groups = distinct_groups(self.genome, self._compared.first, self._compared.second)
+        if not groups:
+            return _announced(self._of(self.ready.pairs))
+        listed = "; ".join(f"{own.heterozygosity:.2g} in {listing(self._names(own), 6)}" for own in groups)
+        ratio = groups[-1].heterozygosity / groups[0].heterozygosity
+        found = (
+            f"{self.ready.cohort.source}: the samples do not share one history. Outside runs of "
+            f"homozygosity, their heterozygosity is {ratio:.0f}-fold apart: {listed}."
         )
-        if fitted is None or fitted.supported(SUPPORT)[:-1].sum() < 2:
-            raise _TooLittleData(
-                f"{cohort.source}: the pairs' differences are too few, or too evenly spread, to give a size "
-                "history. It needs a long stretch that recombines. For inbred lines, or haploids written as "
-                "diploids, add --inbred."
+        if not or_largest_group:
+            raise InputError(
+                f"{found} Choose one population with --samples, or give --each for every diploid's own "
+                "history (in Python, estimate_each_sample)."
             )
+        largest = max(groups, key=lambda own: len(own.members))
+        logger.warning("%s The pooled history is that of %s alone.", found, listing(self._names(largest), 6))
+        estimate = _announced(self._of(ListedPairs(*self._compared.take(largest.members))))
+        notes = {"groups": list(map(self._names, groups)), "pooled_group": self._names(largest)}
+        return replace(estimate, parameters={**estimate.parameters, **notes})
+
+    def _checked_fit(self, pairs: Pairs) -> tuple[Fitted, list[support.Omission], Bools]:
+        """With the times that are left out, and the intervals that remain."""
+        source, most_windows = self.ready.cohort.source, _RATE_WINDOWS if self.method == "xsmc" else None
+        fitted = fit_history(self.genome, pairs, self.helpers, memory=self.memory, most_windows=most_windows)
+        if fitted is None or fitted.supported(support.SEGMENTS)[:-1].sum() < 2:
+            raise _NoHistory(
+                f"{source}: the pairs' differences are too few, or too evenly spread, to give a size "
+                "history. It needs a long stretch that recombines. For inbred lines, or haploids written as "
+                "diploids, add --inbred.",
+                "too little data",
+            )
+        omitted = support.omissions(fitted)
+        reported = fitted.supported(support.SEGMENTS) & support.outside(omitted, chain.middles(fitted.starts))
+        reported[-1] = False
+        if reported.sum() < 2:
+            raise _NoHistory(
+                f"{source}: no time is left at which a size history can be trusted. "
+                f"{' '.join(map(_in_words, omitted))} Give an --exclude-mask of repeats and of clusters of "
+                "variants, or, if contigs are short or bins full, calls on a longer assembly as a VCF.",
+                "no history fits",
+            )
+        return fitted, omitted, reported
+
+    def _of(self, pairs: Pairs) -> SizeEstimate:
+        cohort, (fitted, omitted, reported) = self.ready.cohort, self._checked_fit(pairs)
+        trusted = fitted.history(support.outside(omitted, chain.middles(fitted.starts)))
         rate = fitted.rate_factor * self.genome.recombination_rate
         parameters: dict[str, Any] = {"method": self.method, "pairs": len(pairs), "level": self.level}
         parameters |= {"fitted_recombination_rate": rate, "version": __version__}
-        if cohort.contigs[0].recombination is not None:
+        parameters["times_left_out"] = [
+            {"from": own.youngest, "to": own.oldest if own.oldest < np.inf else None, "reason": own.reason}
+            for own in omitted
+        ]
+        if self.genome.has_map:
             parameters["map_factor"] = fitted.rate_factor
         if self.method == "penalised":
-            generation, ne, lower, upper, history = _fitted_curve(fitted, self.level)
+            generation, ne, lower, upper = _fitted_curve(fitted, reported, self.level)
+            history, parameters["share_fitted"] = trusted, round(fitted.likelihood.chunks.share, 4)
             parameters["roughness"] = round(fitted.fit.roughness, 4)
         else:
             contigs = (
                 replace(own, recombination=own.recombination or RateMap.flat(rate)) for own in cohort.contigs
             )
-            curve = self._drawn_curve(
-                replace(cohort, contigs=tuple(contigs)), pairs, _first_prior(cohort, fitted)
-            )
-            generation, ne, lower, upper, history = curve
+            mapped, prior = replace(cohort, contigs=tuple(contigs)), _first_prior(cohort, trusted)
+            (generation, ne, lower, upper), history = self._drawn_curve(mapped, pairs, prior, omitted)
             parameters["rounds"] = self.rounds
         return SizeEstimate(
             generation=generation,
@@ -101,23 +158,27 @@ class Estimator:
         )
 
     def of_each_sample(self) -> dict[str, SizeEstimate]:
-        samples, estimates, scant = self.ready.cohort.samples, {}, []
+        samples, estimates, failed = self.ready.cohort.samples, {}, defaultdict(list)
         for index in np.flatnonzero(samples.ploidy == 2):
             try:
-                estimates[samples.names[index]] = self.of(
+                estimates[samples.names[index]] = self._of(
                     ListedPairs(samples.first[[index]], samples.last[[index]])
                 )
-            except _TooLittleData:
-                scant.append(samples.names[index])
+            except _NoHistory as error:
+                failed[error.cause].append(samples.names[index])
+        causes = "; ".join(f"{cause} for {listing(names)}" for cause, names in failed.items())
         if not estimates:
             raise InputError(
-                f"{self.ready.cohort.source} has no diploid sample with enough data for a history of its own."
+                f"{self.ready.cohort.source} has no diploid sample with enough data for a history of its own"
+                + (f": {causes}." if causes else ".")
             )
-        if scant:
-            logger.warning("Too little data for a history of their own: %s.", listing(scant))
+        if failed:
+            logger.warning("Some samples have no history of their own: %s.", causes)
         return estimates
 
-    def _drawn_curve(self, cohort: Cohort, pairs: Pairs, prior: SizeHistory) -> Curve:
+    def _drawn_curve(
+        self, cohort: Cohort, pairs: Pairs, prior: SizeHistory, omitted: list[support.Omission]
+    ) -> tuple[Curve, SizeHistory]:
         from coalhmm.analyses.size_history import draws
 
         for turn in range(self.rounds):
@@ -126,11 +187,17 @@ class Estimator:
         times = geometric(
             *np.quantile(drawn.times, [draws.SMOOTHING / 2, 1 - draws.SMOOTHING / 2]), ratio=_STEP
         )
+        times = times[support.outside(omitted, times)]
+        if len(times) < 2:
+            raise _NoHistory(
+                f"{cohort.source}: {' '.join(map(_in_words, omitted))} Use the default method.",
+                "no history fits",
+            )
         ne = draws.smoothed_sizes(drawn.times, times)
         lower, upper = np.quantile(
             draws.bootstrap_sizes(drawn, times, self.seed), [(1 - self.level) / 2, (1 + self.level) / 2], 0
         )
-        return times, ne, np.minimum(lower, ne), np.maximum(upper, ne), prior
+        return (times, ne, np.minimum(lower, ne), np.maximum(upper, ne)), prior
 
 
 @contextmanager
@@ -196,6 +263,9 @@ def estimate_size_history(
 ) -> SizeEstimate:
     """Estimate diploid Ne through time. It needs the mutation rate, and uses a genetic map if there is one.
 
+    Only times at which the fit holds are reported; `parameters["times_left_out"]` explains the others.
+    Samples that plainly do not share a history are refused: see `estimate_each_sample`.
+
     Args:
         pairs: As for `decode_asmc`. By default those within individuals, which need no phase; if no sample
             is diploid, consecutive haplotypes two by two.
@@ -209,11 +279,11 @@ def estimate_size_history(
     """
     options = dict(locals())
     with estimating(**options) as estimator:
-        return estimator.of(estimator.ready.pairs)
+        return estimator.pooled()
 
 
 def estimate_each_sample(cohort: Source, **options: Any) -> dict[str, SizeEstimate]:
-    """`estimate_size_history` for each diploid alone, by name. Those with too little data are left out."""
+    """`estimate_size_history` for each diploid alone, by name. Those that give none are left out."""
     with estimating(cohort, **options) as estimator:
         return estimator.of_each_sample()
 
@@ -230,19 +300,35 @@ def _check_options(method: str, rounds: int | None, level: float, generation_tim
         require_positive("The generation time", generation_time)
 
 
-def _fitted_curve(fitted: Fitted, level: float) -> Curve:
+def _in_words(times: support.Omission) -> str:
+    if times.youngest:
+        return f"Times over {times.youngest:,.0f} generations are left out: {times.reason}."
+    if times.oldest < np.inf:
+        return f"Times under {times.oldest:,.0f} generations are left out: {times.reason}."
+    return f"All times are left out: {times.reason}."
+
+
+def _announced(estimate: SizeEstimate) -> SizeEstimate:
+    for own in estimate.parameters["times_left_out"]:
+        logger.info("%s", _in_words(support.Omission(own["from"], own["to"] or np.inf, own["reason"])))
+    if (share := estimate.parameters.get("share_fitted", 1)) < 1:
+        logger.info("The data are so rich that the fit used only %.2g%% of them.", 100 * share)
+    return estimate
+
+
+def _fitted_curve(fitted: Fitted, reported: Bools, level: float) -> Curve:
     middles = chain.middles(fitted.starts)
-    times = geometric(*middles[:-1][fitted.supported(SUPPORT)[:-1]][[0, -1]], ratio=_STEP)
+    times = geometric(*middles[reported][[0, -1]], ratio=_STEP)
     ne, error = (
         np.interp(np.log(times), np.log(middles), own) for own in (fitted.log_sizes, fitted.fit.errors)
     )
     margin = error * NormalDist().inv_cdf((1 + level) / 2)
-    return times, np.exp(ne), np.exp(ne - margin), np.exp(ne + margin), fitted.history
+    return times, np.exp(ne), np.exp(ne - margin), np.exp(ne + margin)
 
 
-def _first_prior(cohort: Cohort, fitted: Fitted) -> SizeHistory:
+def _first_prior(cohort: Cohort, fitted: SizeHistory) -> SizeHistory:
     if cohort.prior == "auto":
-        return fitted.history
+        return fitted
     if not isinstance(cohort.prior, Prior):
         return watterson(cohort)
     if len(cohort.prior.histories) > 1:
