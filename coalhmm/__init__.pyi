@@ -1,6 +1,7 @@
 from .analyses.annotation import Annotation as Annotation
 from .analyses.annotation import annotate as annotate
 from .analyses.annotation import partition_heritability as partition_heritability
+from .analyses.called import called_bases as called_bases
 from .analyses.decode_asmc import decode_asmc as decode_asmc
 from .analyses.decode_xsmc import decode_xsmc as decode_xsmc
 from .analyses.export import export as export

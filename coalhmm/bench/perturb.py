@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import wraps
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,8 @@ from coalhmm.bench.dataset import Dataset
 from coalhmm.bench.resolve import one_history
 from coalhmm.data import bits
 from coalhmm.data.arrays import Array, Bools
+from coalhmm.data.evidence import Track
+from coalhmm.data.mask import Mask
 from coalhmm.data.rates import RateMap
 from coalhmm.errors import InputError, require_positive
 
@@ -30,6 +33,17 @@ def _with_matrix(dataset: Dataset, matrix: Array, **changes: Any) -> Dataset:
     missing = bits.pack((matrix < 0).T) if (matrix < 0).any() else None
     haplotypes = replace(dataset.haplotypes, alleles=bits.pack((matrix == 1).T), missing=missing, **changes)
     return replace(dataset, haplotypes=haplotypes)
+
+
+def _of_sequence(damage: Callable[[Dataset, float], Dataset]) -> Callable[[Dataset, float], Dataset]:
+    """An array does not suffer from it."""
+
+    @wraps(damage)
+    def damaged(dataset: Dataset, value: float) -> Dataset:
+        _number(damage.__name__, value)
+        return dataset if dataset.data == "array" else damage(dataset, value)
+
+    return damaged
 
 
 def phase_switches(dataset: Dataset, rate: float) -> Dataset:
@@ -54,12 +68,11 @@ def genotype_errors(dataset: Dataset, rate: float) -> Dataset:
     )
 
 
+@_of_sequence
 def false_variants(dataset: Dataset, rate: float) -> Dataset:
-    """Add singletons at new sites, at this rate for each base and haplotype. An array calls none."""
+    """Add singletons at new sites, at this rate for each base and haplotype."""
     own, rng = dataset.haplotypes, np.random.default_rng([dataset.seed, 12])
     count = rng.poisson(_number("false_variants", rate, 1e-3) * own.end * own.num_haplotypes)
-    if dataset.data == "array":
-        return dataset
     new = np.setdiff1d(rng.integers(0, int(own.end), count), own.positions)
     singletons = np.zeros((len(new), own.num_haplotypes), np.int8)
     singletons[np.arange(len(new)), rng.integers(0, own.num_haplotypes, len(new))] = 1
@@ -74,6 +87,82 @@ def missing_calls(dataset: Dataset, rate: float) -> Dataset:
     dropped = _hits((len(matrix), matrix.shape[1] // 2), _number("missing_calls", rate, 1), rng)
     matrix[np.repeat(dropped, 2, axis=1)] = -1
     return _with_matrix(dataset, matrix)
+
+
+def _pieces(dataset: Dataset, name: str, share: float, length: int, rng: np.random.Generator) -> Mask:
+    starts = np.arange(0, dataset.haplotypes.end, length)
+    starts = starts[rng.random(len(starts)) < _number(name, share, 0.9)]
+    return Mask.of(starts, starts + length) & dataset.haplotypes.called
+
+
+def _as_called(dataset: Dataset, positions: Array, matrix: Array, **evidence: Track) -> Dataset:
+    """As read from a VCF that lists only these variants."""
+    records = np.column_stack([positions, positions + 1])
+    evidence_now = replace(dataset.haplotypes.evidence, **evidence)  # type: ignore[arg-type]
+    return _with_matrix(dataset, matrix, positions=positions, records=records, evidence=evidence_now)
+
+
+def _without_sites(dataset: Dataset, gone: Bools, **evidence: Track) -> Dataset:
+    own = dataset.haplotypes
+    return _as_called(dataset, own.positions[~gone], own.matrix()[~gone], **evidence)
+
+
+@_of_sequence
+def uncalled_pieces(dataset: Dataset, share: float) -> Dataset:
+    """Drop the variants of this share of the bases, in pieces of 5 kb, and give no mask."""
+    pieces = _pieces(dataset, "uncalled_pieces", share, 5000, np.random.default_rng([dataset.seed, 15]))
+    return _without_sites(dataset, pieces.contains(dataset.haplotypes.positions))
+
+
+@_of_sequence
+def blocks_without_reads(dataset: Dataset, share: float) -> Dataset:
+    """The same in blocks of 20 kb, which the input shows to be uncalled, as a gVCF does."""
+    blocks = _pieces(
+        dataset, "blocks_without_reads", share, 20_000, np.random.default_rng([dataset.seed, 16])
+    )
+    own = dataset.haplotypes
+    evidence = replace(own.evidence, states_called=True)
+    return replace(dataset, haplotypes=replace(own.within(own.called - blocks), evidence=evidence))
+
+
+@_of_sequence
+def collapsed_repeats(dataset: Dataset, share: float) -> Dataset:
+    """Give this share of the bases, in pieces of 2 kb, a second copy that differs at 2% of them."""
+    own, rng = dataset.haplotypes, np.random.default_rng([dataset.seed, 17])
+    pieces = _pieces(dataset, "collapsed_repeats", share, 2000, rng)
+    new = np.setdiff1d(rng.integers(0, int(own.end), rng.poisson(0.02 * own.end)), own.positions)
+    new = new[pieces.contains(new)]
+    first = rng.integers(0, 2, (len(new), own.num_haplotypes // 2), np.int8)
+    added = np.stack([first, 1 - first], axis=2).reshape(len(new), own.num_haplotypes)
+    order = np.argsort(positions := np.append(own.positions, new))
+    return _as_called(dataset, positions[order], np.vstack([own.matrix(), added])[order])
+
+
+@_of_sequence
+def low_depth(dataset: Dataset, depth: float) -> Dataset:
+    """Call from so many reads on average. A heterozygote needs two of allele 1 and one of allele 0."""
+    own, rng = dataset.haplotypes, np.random.default_rng([dataset.seed, 18])
+    calls = own.matrix().reshape(own.num_sites, -1, 2)
+    reads = rng.poisson(_number("low_depth", depth, 100), calls.shape[:2]).clip(1)
+    alt, mixed = (
+        rng.binomial(reads, calls.clip(0).mean(axis=2)),
+        (calls.sum(axis=2) == 1) & (calls.min(axis=2) == 0),
+    )
+    calls[mixed & (alt < 2)], calls[mixed & (alt == reads)] = 0, 1
+    matrix = calls.reshape(own.num_sites, -1)
+    found = (matrix > 0).any(axis=1)
+    at, both = own.positions[found], np.stack([reads, alt], axis=2)[found].astype(np.uint8)
+    depth = Track(at, reads[found].mean(axis=1))
+    return _as_called(dataset, at, matrix[found], call_reads=Track(at, both), depth=depth)
+
+
+@_of_sequence
+def failed_filter(dataset: Dataset, share: float) -> Dataset:
+    """Let this share of the real SNPs fail FILTER, at random."""
+    own, rng = dataset.haplotypes, np.random.default_rng([dataset.seed, 19])
+    failed = rng.random(own.num_sites) < _number("failed_filter", share, 0.9)
+    values = np.column_stack([*own.allele_counts, own.heterozygote_counts, np.zeros(own.num_sites, np.int64)])
+    return _without_sites(dataset, failed, failed=Track(own.positions[failed], values[failed]))
 
 
 def mutation_rate_factor(dataset: Dataset, factor: float) -> Dataset:
@@ -119,6 +208,11 @@ PERTURBATIONS: dict[str, Callable[[Dataset, Any], Dataset]] = {
         genotype_errors,
         false_variants,
         missing_calls,
+        uncalled_pieces,
+        blocks_without_reads,
+        collapsed_repeats,
+        low_depth,
+        failed_filter,
         mutation_rate_factor,
         recombination_rate_factor,
         map_noise,

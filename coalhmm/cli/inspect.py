@@ -1,43 +1,59 @@
 """`coalhmm inspect`."""
 
-import dataclasses
 import json
 import shlex
 from collections.abc import Iterator
-from itertools import pairwise
+from contextlib import nullcontext
+from itertools import chain, pairwise
+from pathlib import Path
 from statistics import fmean
 from typing import TYPE_CHECKING, Any
 
 import click
 
+import coalhmm.plot
+from coalhmm.cli import options
+from coalhmm.cli.delivery import delivering
 from coalhmm.cli.inputs import cohort_options
 from coalhmm.errors import listing
+from coalhmm.run.execution import Execution
 
 if TYPE_CHECKING:
     from coalhmm.analyses.inspection import Inspection
     from coalhmm.data.cohort import Cohort
 
+_SAMPLES_SHOWN = 30
 _MOST_VALUES = 2e8  # in the result of the suggested command
 
 
 @click.command("inspect")
 @cohort_options
 @click.option("--json", "as_json", is_flag=True, help="Print JSON, with the values of every sample.")
-def command(open_cohort: Any, as_json: bool) -> None:
-    """Describe an input, and suggest the command to run on it."""
+@click.option("--plot", type=options.PATH, metavar="FILE", help="Draw it along the genome: PNG, PDF or SVG.")
+@options.force
+def command(open_cohort: Any, as_json: bool, plot: Path | None, execution: Execution) -> None:
+    """Describe an input and its faults, and suggest the command to run on it."""
     from coalhmm.analyses.inspection import inspect
     from coalhmm.prepare.entry import read_cohort
 
-    cohort = read_cohort(open_cohort())
-    found = inspect(cohort)
+    with delivering([], execution, plot, kind="files") if plot else nullcontext() as job:
+        cohort = read_cohort(open_cohort())
+        found = inspect(cohort)
+        if job:
+            job.publish({}, draw=lambda: coalhmm.plot.plot_inspection(found))
     suggestion, advice = _suggestion(found, cohort)
     if as_json:
+        figures = {name: value for name, value in vars(found).items() if name != "tracks"}
         extra = {"records": cohort.parameters["records"], "command": suggestion, "advice": advice}
-        click.echo(json.dumps(dataclasses.asdict(found) | extra, indent=2))
+        click.echo(json.dumps(figures | extra, indent=2))
         return
-    for name, text in _report(found):
+    for name, text in chain(_report(found), _faults(found)):
         click.echo(f"{name:<16}{text}")
-    click.echo("\n".join(["", "Suggested command:", f"  {suggestion}", *advice]))
+    click.echo("\n".join(["", *_by_sample(found)]))
+    if found.refusal:
+        click.echo(f"\nThe analyses refuse this input: {found.refusal}.")
+    else:
+        click.echo("\n".join(["", "Suggested command:", f"  {suggestion}", *advice]))
 
 
 def _range(values: dict[str, float], form: str) -> str:
@@ -86,12 +102,52 @@ def _report(found: "Inspection") -> Iterator[tuple[str, str]]:
     )
 
 
+def _faults(found: "Inspection") -> Iterator[tuple[str, str]]:
+    from coalhmm.prepare.callset import REASONS
+
+    for reason, own in found.left_out.items():
+        if reason != "gaps":
+            yield "Left out", f"{REASONS[reason]}: {own['bases']:,} bases ({listing(own['longest'][:2])})"
+    if found.kept_share < 1:
+        yield "Lost SNPs", f"{1 - found.kept_share:.0%} of the real ones, which the analyses allow for"
+    if found.duplicates:
+        yield "Duplicates", listing(f"{one} = {other}" for one, other in found.duplicates)
+    if found.diploid_male_x:
+        yield "Diploid male X", f"{listing(found.diploid_male_x)}: make these calls haploid, or leave X out"
+
+
+def _by_sample(found: "Inspection") -> Iterator[str]:
+    """A table of the first samples."""
+    columns = {
+        "heterozygosity": (found.heterozygosity, ".3g"),
+        "missing": (found.missingness, ".1%"),
+        "masked": (found.masked, ".1%"),
+        "depth": (found.depth, ".1f"),
+        "lost hets": (found.lost_heterozygotes, ".0%"),
+        "false hets/base": (found.false_heterozygotes, ".2g"),
+    }
+    names = list(found.ploidy)[:_SAMPLES_SHOWN]
+    width = max(map(len, ["sample", *names]))
+    yield "  ".join([f"{'sample':<{width}}", *columns])
+    for name in names:
+        cells = (
+            f"{format(own[name], form) if name in own else '-':>{len(title)}}"
+            for title, (own, form) in columns.items()
+        )
+        yield "  ".join([f"{name:<{width}}", *cells])
+    if len(found.ploidy) > len(names):
+        yield f"--json has all {len(found.ploidy):,} samples."
+
+
 def _given_again() -> list[str]:
     """The inputs and the reading options of this call."""
     context, words = click.get_current_context(), []
     for parameter in context.command.params:
         name = str(parameter.name)
-        if name == "as_json" or context.get_parameter_source(name) is click.core.ParameterSource.DEFAULT:
+        if (
+            name in ("as_json", "plot", "force", "quiet")
+            or context.get_parameter_source(name) is click.core.ParameterSource.DEFAULT
+        ):
             continue
         given = context.params[name]
         for value in given if isinstance(given, tuple) else [given]:
@@ -128,8 +184,9 @@ def _suggestion(found: "Inspection", cohort: "Cohort") -> tuple[str, list[str]]:
         advice.append(
             "Some samples are almost homozygous. For inbred lines or diploid-coded haploids, add --inbred."
         )
-    if data == "sequence" and not cohort.guidance.has_keep_mask and contig.haplotypes.origin:
-        advice.append("If the file lists variants only, add the --keep-mask of the bases that were called.")
+    is_told = cohort.guidance.has_keep_mask or contig.haplotypes.records is None
+    if data == "sequence" and not is_told and len(found.ploidy) < 4:
+        advice.append("So few samples cannot show short gaps. If you have a mask, give it as --keep-mask.")
     if blanks:
         advice.insert(0, f"Fill in {' and '.join(blanks[1::2])}.")
     return shlex.join(words + blanks), advice

@@ -13,6 +13,7 @@ from coalhmm.version import __version__
 # Each is the `command` of the module of that name, which imports the library only when it runs.
 COMMANDS = (
     "inspect",
+    "mask",
     "asmc",
     "xsmc",
     "marginal",

@@ -26,7 +26,7 @@ class Evidence:
     Attributes:
         states_called: Whether the input lists the called bases, as a gVCF does, and not just the variants.
         depth: The mean depth of the calls at each SNP.
-        call_depths: At some SNPs, each individual's depth.
+        call_reads: (SNPs, individuals, 2): at some SNPs, each call's reads, and those of ALT; 0 if unknown.
         failed: Of each SNP that failed FILTER: its copies of ALT, observed haplotypes and heterozygotes,
             and whether it is a transition.
         failed_share: Of the bases without a variant that the file lists, the share that failed FILTER.
@@ -34,14 +34,14 @@ class Evidence:
 
     states_called: bool = False
     depth: Track | None = None
-    call_depths: Track | None = None
+    call_reads: Track | None = None
     failed: Track | None = None
     failed_share: float = 0.0
 
     def of_samples(self, individuals: Ints) -> "Evidence":
-        if self.call_depths is None:
+        if self.call_reads is None:
             return self
-        return replace(self, call_depths=Track(self.call_depths.at, self.call_depths.values[:, individuals]))
+        return replace(self, call_reads=Track(self.call_reads.at, self.call_reads.values[:, individuals]))
 
 
 NO_EVIDENCE = Evidence()
@@ -62,7 +62,7 @@ def joined_evidence(parts: Sequence[Evidence], shifts: Sequence[float] | Array) 
     return Evidence(
         states_called=all(part.states_called for part in parts),
         depth=join("depth"),
-        call_depths=join("call_depths"),
+        call_reads=join("call_reads"),
         failed=join("failed"),
         failed_share=max(part.failed_share for part in parts),
     )

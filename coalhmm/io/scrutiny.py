@@ -19,34 +19,35 @@ _FAILED_AT_ONCE = 1 << 16  # calls
 class Details(NamedTuple):
     """Columns of a batch. Each holds, for each record, a value for every sample, or None.
 
-    `site_depths` has one number for each record instead.
+    `reads` has two, of REF and the first ALT, and `site_depths` has one number for the whole record.
     """
 
     depths: Sequence[Array | None]
     qualities: Sequence[Array | None]
+    reads: Sequence[Array | None]
     filters: Sequence[Array | None]
     phase_sets: Sequence[Array | None]
     site_depths: Sequence[float | None]
 
 
-def _stacked(column: Sequence[Array | None], samples: int, blank: object = _UNKNOWN) -> Array | None:
-    """(records, samples)"""
+def _stacked(
+    column: Sequence[Array | None], shape: tuple[int, ...], blank: object = _UNKNOWN
+) -> Array | None:
+    """(records, *shape)"""
     rows = [row for row, own in enumerate(column) if own is not None]
     if not rows:
         return None
-    given = np.concatenate([own for own in column if own is not None], axis=None).reshape(
-        len(rows), samples, -1
-    )
+    given = np.concatenate([own for own in column if own is not None]).reshape(len(rows), *shape)
     if len(rows) == len(column):
-        return given[..., 0]
-    stacked = np.full((len(column), samples), blank, np.result_type(given, np.array(blank)))
-    stacked[rows] = given[..., 0]
+        return given
+    stacked = np.full((len(column), *shape), blank, np.result_type(given, np.array(blank)))
+    stacked[rows] = given
     return stacked
 
 
-def _counts(column: Sequence[Array | None], samples: int) -> Array | None:
+def _counts(column: Sequence[Array | None], *shape: int) -> Array | None:
     """As `_stacked`, and negative where there is no value."""
-    values = _stacked(column, samples)
+    values = _stacked(column, shape)
     if values is not None and values.dtype.kind == "U":  # the header does not declare the field
         values = np.where(np.char.isdigit(values), values, "-1").astype(np.int64)
     return values if values is None or values.dtype.kind == "i" else np.nan_to_num(values, nan=_UNKNOWN)
@@ -69,7 +70,7 @@ class Scrutiny:
         self.declares_phase_sets = False
         self.breaks: dict[int, dict[int, int]] = {}  # by contig and sample: where a second phase set begins
         self.failed_bases = 0
-        self._tracks: dict[str, list[tuple[Array, Track]]] = {"depth": [], "call_depths": [], "failed": []}
+        self._tracks: dict[str, list[tuple[Array, Track]]] = {"depth": [], "call_reads": [], "failed": []}
         self._failures: list[tuple[str, int, str, str, Array]] = []
         self._first_sets = -1, np.zeros(0, np.int64)
 
@@ -102,7 +103,11 @@ class Scrutiny:
         """`planes` is (3, records, samples), as in a `Record`, and is changed in place."""
         alleles, snp = planes[:2], kind == SNP
         depths, qualities = _counts(details.depths, self.samples), _counts(details.qualities, self.samples)
-        filters = _stacked(details.filters, self.samples, ".")
+        reads = _counts(details.reads, self.samples, 2)
+        if reads is not None and (depths is None or depths.min() < 0):
+            summed = np.where(reads[..., 0] < 0, _UNKNOWN, reads[..., 0] + reads[..., 1].clip(0))
+            depths = summed if depths is None else np.where(depths < 0, summed, depths)
+        filters = _stacked(details.filters, (self.samples,), ".")
         if not (depths is None and qualities is None and filters is None):
             highest = alleles.max(axis=0)
             variant, reference, void = highest > 0, highest == 0, np.zeros(highest.shape, bool)
@@ -119,21 +124,26 @@ class Scrutiny:
             if void.any():
                 alleles[void & (alleles >= 0)] = MISSING
         if depths is not None and (snp := snp & (depths.max(axis=1) > 0)).any():
-            self._note_depths(contig[snp], position[snp], depths[snp])
+            self._note_depths(contig[snp], position[snp], depths[snp], None if reads is None else reads[snp])
         elif depths is None and any(details.site_depths):
             totals = np.array(details.site_depths, np.float32)
             snp &= totals > 0
             self._tracks["depth"].append((contig[snp], Track(position[snp], totals[snp])))
         if self.declares_phase_sets:
-            self._note_phase_sets(contig, position, planes, _stacked(details.phase_sets, self.samples))
+            self._note_phase_sets(contig, position, planes, _stacked(details.phase_sets, (self.samples,)))
 
-    def _note_depths(self, contig: Ints, position: Array, depths: Array) -> None:
+    def _note_depths(self, contig: Ints, position: Array, depths: Array, reads: Array | None) -> None:
         depths = depths.clip(0)
         means = depths.sum(axis=1, dtype=np.float32) / np.count_nonzero(depths, axis=1).astype(np.float32)
         self._tracks["depth"].append((contig, Track(position, means)))
         kept = position % ((1 + self.samples // _DEPTHS_KEPT) | 1) == 0
-        own = Track(position[kept], depths[kept].clip(None, DEEPEST).astype(np.uint8))
-        self._tracks["call_depths"].append((contig[kept], own))
+        calls = np.stack([depths[kept], np.zeros_like(depths[kept])], axis=2)
+        if reads is not None:
+            ref, alt = reads[kept].clip(0).transpose(2, 0, 1)
+            calls = np.where((ref + alt > 0)[..., None], np.stack([ref + alt, alt], axis=2), calls)
+        self._tracks["call_reads"].append(
+            (contig[kept], Track(position[kept], calls.clip(0, DEEPEST).astype(np.uint8)))
+        )
 
     def _note_phase_sets(self, contig: Ints, position: Array, planes: Array, sets: Array | None) -> None:
         """Phased calls that name no set form one of their own."""

@@ -104,5 +104,6 @@ def _in_memory(data: Haplotypes, options: ReadOptions) -> Reading:
             alleles=(data.alleles[first] | data.alleles[last]) & ~missing,
             missing=missing if missing.any() else None,
             unphased={},
+            unsure=None,
         )
     return Reading(contigs=[data])

@@ -106,6 +106,10 @@ def write_table(table: "pandas.DataFrame", path: Path, *, header: bool = True, d
     write_lines(itertools.chain([header_line(table.columns, separator)] * header, rows), path)
 
 
+def write_bed(table: "pandas.DataFrame", path: Path) -> None:
+    write_lines(format_rows([column.to_numpy() for _, column in table.items()], "\t"), path)
+
+
 def bedgraph_places(contigs: Array, positions: Array, origin: int) -> tuple[Array, Array]:
     """The positions that bedGraph can hold, which forbids overlaps, and the first three cells of each."""
     starts = np.floor(positions).astype(np.int64) - origin

@@ -1,6 +1,5 @@
 """Tree sequences: objects, `.trees` and `.tsz`."""
 
-import logging
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -11,14 +10,14 @@ import tskit
 from coalhmm.data.arrays import Array
 from coalhmm.data.haplotypes import Samples
 from coalhmm.data.mask import Mask
-from coalhmm.errors import InputError
+from coalhmm.errors import InputError, listing
 from coalhmm.io.assembly import assemble
 from coalhmm.io.contigs import name_of_unnamed
 from coalhmm.io.reading import Reading, ReadOptions
 from coalhmm.io.records import ABSENT, Record
 from coalhmm.io.samples import choose_samples
 
-log = logging.getLogger(__name__)
+_MODERN = 10  # generations; where they overlap, the living were born that long ago
 
 
 def read(path: Path, options: ReadOptions) -> Reading:
@@ -45,8 +44,12 @@ def convert(trees: tskit.TreeSequence, options: ReadOptions, source: str = "the 
     names, nodes = [listed[i] for i in chosen], model.individuals_nodes[chosen]
     if (nodes[:, 2:] >= 0).any():
         raise InputError(f"{source} has individuals of ploidy {nodes.shape[1]}; the limit is 2.")
-    if trees.nodes_time[nodes[nodes >= 0]].any():
-        log.warning("%s has ancient samples; every sample is decoded as if from the present.", source)
+    ages = np.where(nodes >= 0, trees.nodes_time[nodes], 0).max(axis=1)
+    if ancient := [name for name, age in zip(names, ages, strict=True) if age > _MODERN]:
+        raise InputError(
+            f"{source}: sample {listing(ancient, 3)} lived up to {ages.max():,.0f} generations ago, but "
+            "every sample is taken to be modern. Choose the modern ones with --samples."
+        )
     contig = name_of_unnamed(options.region)
     reading = assemble(source, _records(trees, nodes[:, :2], contig), names, options, len(listed))
     called = (

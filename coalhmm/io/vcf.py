@@ -126,20 +126,23 @@ def _refuse_leading_mark(path: Path, number: int, line: str) -> None:
         )
 
 
+def _single(values: Array) -> Array:
+    """cyvcf2 gives numbers as a table, and text as a list."""
+    return values[:, 0] if values.ndim == 2 else values
+
+
 def _details(variant: Any, fields: list[str], is_block: bool, columns: Ints | None) -> list[Array | None]:
     """The columns of `Details` that have a value for each sample."""
-    depths = None
-    if is_block and "MIN_DP" in fields:
-        depths = variant.format("MIN_DP")
-    elif "DP" in fields:
-        depths = variant.format("DP")
-    elif "AD" in fields and (reads := variant.format("AD")).dtype.kind == "i":
-        depths = reads.sum(axis=1, where=reads > 0) - (reads[:, 0] < 0)
+    depth = "MIN_DP" if is_block and "MIN_DP" in fields else "DP"
+    reads = variant.format("AD") if "AD" in fields and not is_block else None
     found = [
-        depths,
-        variant.format("GQ") if "GQ" in fields else None,
+        _single(variant.format(depth)) if depth in fields else None,
+        _single(variant.format("GQ")) if "GQ" in fields else None,
+        reads[:, :2] if reads is not None and reads.ndim == 2 and reads.shape[1] > 1 else None,
         variant.format("FT") if "FT" in fields else None,
-        variant.format("PS") if "PS" in fields else variant.format("PID") if "PID" in fields else None,
+        _single(variant.format("PS" if "PS" in fields else "PID"))
+        if "PS" in fields or "PID" in fields
+        else None,
     ]
     return found if columns is None else [None if own is None else own[columns] for own in found]
 
@@ -155,7 +158,7 @@ def _records(
 
     def blocks_until(end: float) -> Iterator[Detailed]:
         return (
-            (contig, first, last, None, "N", "", calls, *support, None, None, None)
+            (contig, first, last, None, "N", "", calls, *support, *_PLAIN[2:])
             for first, last, calls, support in blocks.until(end)
         )
 
@@ -206,9 +209,9 @@ def _records(
                     *_details(variant, fields, is_block, columns),
                     variant.INFO.get("DP") if has_depth else None,
                 )
-                scrutiny.declares_phase_sets |= details[3] is not None
+                scrutiny.declares_phase_sets |= details[4] is not None
             elif has_depth:
-                details = None, None, None, None, variant.INFO.get("DP")
+                details = *_PLAIN[1:], variant.INFO.get("DP")
             if has_lengths:
                 blocks.add(position, last, calls, lengths, *details[:2])
             yield contig, position, last, variant.ID, variant.REF, alts, calls, *details

@@ -98,9 +98,16 @@ def _details(arrays: dict[str, Any], block: slice, chosen: Ints) -> list[Array |
     depths, least, qualities, filters, sets = (
         _of_calls(arrays, name, block, chosen) for name in ("DP", "MIN_DP", "GQ", "FT", "PS")
     )
-    if depths is None and (reads := _of_calls(arrays, "AD", block, chosen)) is not None:
-        depths = reads.sum(axis=2, where=reads > 0) - (reads[..., 0] < 0)
+    reads = _of_calls(arrays, "AD", block, chosen)
+    reads = reads[..., :2] if reads is not None and reads.ndim == 3 and reads.shape[2] > 1 else None
     if least is not None:
         depths = least if depths is None else np.where(least < 0, depths, least)
     sets = _of_calls(arrays, "PID", block, chosen) if sets is None else sets
-    return [depths, qualities, filters, sets, arrays["variant_DP"][block] if "variant_DP" in arrays else None]
+    return [
+        depths,
+        qualities,
+        reads,
+        filters,
+        sets,
+        arrays["variant_DP"][block] if "variant_DP" in arrays else None,
+    ]

@@ -6,6 +6,7 @@ from .annotation import plot_heritability as plot_heritability
 from .benchmark import accuracy_against_time as accuracy_against_time
 from .genome import GenomeAxis as GenomeAxis
 from .ibd import plot_ibd as plot_ibd
+from .inspection import plot_inspection as plot_inspection
 from .selection import draw_enrichment as draw_enrichment
 from .selection import draw_manhattan as draw_manhattan
 from .selection import draw_qq as draw_qq

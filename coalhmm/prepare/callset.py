@@ -16,7 +16,7 @@ from coalhmm.data.haplotypes import Haplotypes
 from coalhmm.data.mask import NOTHING, Mask
 from coalhmm.data.noise import Noise
 from coalhmm.errors import InputError, listing
-from coalhmm.prepare import gaps, linkage, losses, refusals, repeats, suitability
+from coalhmm.prepare import failures, gaps, linkage, refusals, repeats, shallow, suitability
 from coalhmm.prepare.masks import restricted
 from coalhmm.prepare.miscalls import false_heterozygotes
 from coalhmm.prepare.stretches import Lineup
@@ -26,10 +26,10 @@ log = logging.getLogger(__name__)
 REASONS = {
     "stranded": "SNPs among uncalled bases",
     "failed": "runs of failed records or missing calls",
-    "depth": "far too many or too few reads",
+    "depth": "stretches of extreme depth",
     "repeats": "collapsed repeats or clustered miscalls",
     "gaps": "gaps without any record",
-    "thinned": "only a small share of the SNPs",
+    "thinned": "stretches that lack most SNPs",
 }
 
 
@@ -70,7 +70,7 @@ class CallSet:
     def _tell(self) -> None:
         for reason, own in self.cohort.parameters["left_out"].items():
             where = listing(own["longest"], 3)
-            log.info("%s bases with %s are left out: %s.", f"{own['bases']:,}", REASONS[reason], where)
+            log.info("Leaving out %s, %s bases in all: %s.", REASONS[reason], f"{own['bases']:,}", where)
         if self.kept_share < 1:
             log.info(
                 "About %.0f%% of the real SNPs are lost, which is allowed for.", 100 - 100 * self.kept_share
@@ -92,7 +92,7 @@ def model_call_set(cohort: Cohort) -> CallSet:
     guidance, whole = cohort.guidance, Lineup.of(cohort.haplotypes)
     genome, mends = whole, not guidance.trust_calls
     left_out: dict[str, Mask] = dict.fromkeys(REASONS, NOTHING)
-    own_repeats: dict[int, Mask] = {}
+    dense = repeats.Repeats(NOTHING, {}, np.inf)
     kept_share, sensitivity = 1.0, np.ones(len(cohort.samples.names))
 
     def leave_out(reason: str, mask: Mask) -> None:
@@ -103,21 +103,22 @@ def model_call_set(cohort: Cohort) -> CallSet:
     unusable = refusals.why_bases_are_lost(genome.data) if mends else None
     if mends and not unusable:
         leave_out("stranded", refusals.stranded(genome.data))
-        leave_out("failed", losses.failed_runs(genome))
-        leave_out("depth", repeats.odd_depths(genome))
-        shared, own_repeats = repeats.repeats(genome)
-        leave_out("repeats", shared)
+        leave_out("failed", failures.failed_runs(genome))
+        # The rest of a repeat would be too short to find, so both kinds of evidence see all of it.
+        dense, extreme = repeats.repeats(genome), repeats.odd_depths(genome)
+        leave_out("repeats", dense.shared)
+        leave_out("depth", extreme)
     not_sequence = suitability.why_tags(genome)
     if mends and guidance.find_gaps and not unusable:
         leave_out("gaps", gaps.long_gaps(genome, guidance))
         if not (not_sequence or guidance.has_keep_mask):
             short, kept_share = gaps.short_gaps(genome, guidance)
             leave_out("gaps", short)
-            leave_out("thinned", linkage.thinned(genome))
+            leave_out("thinned", linkage.thinned(genome, suitability.rate_ratio(cohort)))
     if mends and not unusable:
         bases = _bases(cohort, whole.data.positions, genome.data)
-        kept_share *= losses.passing_share(genome.data, transitions(*bases).mean() if bases else None)
-        sensitivity = losses.sensitivities(genome.data)
+        kept_share *= failures.passing_share(genome.data, transitions(*bases).mean() if bases else None)
+        sensitivity = shallow.sensitivities(genome.data)
         unusable = refusals.why_too_shallow(cohort.samples.names, sensitivity)
         unusable = unusable or (refusals.why_ancient(genome.data, *bases) if bases else None)
     not_sequence = not_sequence or suitability.why_chosen(
@@ -125,7 +126,7 @@ def model_call_set(cohort: Cohort) -> CallSet:
     )
 
     mended = _with_rates_scaled(
-        _without(cohort, whole, reduce(or_, left_out.values()), own_repeats), kept_share
+        _without(cohort, whole, reduce(or_, left_out.values()), dense.own), kept_share
     )
     if mended.noise is None and mends:
         noise = Noise(
@@ -136,6 +137,8 @@ def model_call_set(cohort: Cohort) -> CallSet:
         mended = replace(mended, noise=noise if (sensitivity < 1).any() or noise.false_rate.any() else None)
     apart = {reason: whole.apart(mask) for reason, mask in left_out.items() if mask.length}
     notes = _notes(mended, apart) | {"kept_share": kept_share}
+    if np.isfinite(dense.densest):
+        notes["densest_heterozygosity"] = dense.densest
     return CallSet(
         replace(mended, parameters={**cohort.parameters, **notes}), apart, kept_share, not_sequence, unusable
     )

@@ -26,6 +26,7 @@ _OUTLIER, _RIVALS = 8, 4  # times the longest other silences, and how many of th
 _FEWEST_INDIVIDUALS, _MOST_INDIVIDUALS = 4, 64
 _DISTANCES = 0.05, 0.7, 1.5, 4, 10, 64, 128  # in spacings of 300 bases or more; the last two bound "far"
 _USUAL_CLUSTERING = 1.05  # mutation rates vary a little too
+_BLOCKS = 100
 _SHORTEST_PIECE = 3  # spacings
 
 
@@ -110,8 +111,11 @@ def long_gaps(genome: Lineup, guidance: Guidance) -> Mask:
     return Mask.of(left[is_gap], right[is_gap]) & data.called
 
 
-def _pairs_within(places: Floats, reach: Floats) -> Floats:
-    return np.array([np.searchsorted(places, places + own).sum() for own in reach], np.float64)
+def _pairs_within(places: Floats, reach: Floats, length: float) -> Floats:
+    """(distances, blocks): the pairs of places within each distance, by the block of genome of the first."""
+    firsts = np.searchsorted(places, np.linspace(0, length - reach[-1], _BLOCKS + 1))
+    reached = [np.append(0, np.cumsum(np.searchsorted(places, places + own))) for own in reach]
+    return np.diff(np.array(reached, np.float64)[:, firsts])
 
 
 def _share_uncalled(genome: Lineup, spacing: float) -> float:
@@ -127,14 +131,14 @@ def _share_uncalled(genome: Lineup, spacing: float) -> float:
     carriers = data.alleles[data.samples.first[:count]] | data.alleles[data.samples.last[:count]]
     shared = np.bitwise_or.reduce(carriers[1:] & np.bitwise_or.accumulate(carriers)[:-1])
     private = [genome.called_before(data.positions[bits.ones(row & ~shared)]) for row in carriers]
-    pairs = _pairs_within(np.sort(np.concatenate(private)), reach) - sum(
-        _pairs_within(own, reach) for own in private
-    )
-    widths = reach - reach**2 / (2 * length)
-    far = np.diff(pairs)[-1] / np.diff(widths)[-1]
-    for near, width in zip(pairs[1:-2] - pairs[0], widths[1:-2] - widths[0], strict=True):
-        if far and near - 3.5 * np.sqrt(near) > _USUAL_CLUSTERING * far * width:
-            return float(1 - (1 - 0.25 / count) * far * width / near)  # few individuals' branches compete
+    pairs = _pairs_within(np.sort(np.concatenate(private)), reach, length)
+    pairs -= sum(_pairs_within(own, reach, length) for own in private)
+    far = (pairs[-1] - pairs[-2]) / (reach[-1] - reach[-2])
+    for near in (pairs[1:-2] - pairs[0]) / (reach[1:-2] - reach[0])[:, None] if far.any() else ():
+        clustering = near.sum() / far.sum()
+        error = np.linalg.norm(near - clustering * far) / far.sum()
+        if clustering - 3 * error > _USUAL_CLUSTERING:
+            return float(1 - (1 - 0.25 / count) / clustering)  # few individuals' branches compete
     return 0.0
 
 

@@ -16,11 +16,11 @@ from coalhmm.prepare.stretches import Lineup
 
 _SITES_COMPARED, _SAMPLES_COMPARED, _NEIGHBOURS = 5000, 200, 5
 FEWEST_HAPLOTYPES = 10
-_THIN, _THINNED_BY = 0.25, 2.5  # of the usual density; times the usual share of recombined neighbours
+_THIN, _THINNED_BY = 0.25, 1.7  # of the usual density; times the usual share of recombined neighbours
 
 
 class Copies(NamedTuple):
-    """Of so many SNPs, how many have a near copy (r2 > 0.9) among the next five, and among five far away."""
+    """Of so many SNPs, how many have a near copy (r2 > 0.9) among the next few, and among as many far away."""
 
     sites: int
     near: int
@@ -76,14 +76,24 @@ def copies(data: Haplotypes, sites: Ints) -> Copies:
     dosage *= typed
     dosage /= np.maximum(np.linalg.norm(dosage, axis=0), 1e-9)
 
+    neighbours = _NEIGHBOURS if len(dosage) >= 10 else 1  # few samples keep few SNPs in a pruning window
+
     def copied(distance: int) -> int:
-        others = (np.roll(dosage, distance + step, axis=1) for step in range(1, _NEIGHBOURS + 1))
+        others = (np.roll(dosage, distance + step, axis=1) for step in range(1, neighbours + 1))
         return int(np.any([np.einsum("is,is->s", dosage, own) ** 2 > 0.9 for own in others], axis=0).sum())
 
     return Copies(len(sites), copied(0), copied(len(sites) // 2))
 
 
-def thinned(genome: Lineup) -> Mask:
+def usually_recombined(haplotypes: int, ratio: float) -> float:
+    """The share of common neighbours with all four gametes, at this ratio of recombination to mutation.
+
+    It is fitted to simulations of 10 to 100 haplotypes at constant size.
+    """
+    return float(0.0172 * np.log(np.clip(haplotypes, 10, 200)) * ratio**0.8)
+
+
+def thinned(genome: Lineup, ratio: float) -> Mask:
     """Stretches where only a small share of the SNPs was called."""
     data = genome.data
     if data.num_haplotypes < FEWEST_HAPLOTYPES or len(common := varying(data, 0.1)) < 500:
@@ -100,7 +110,10 @@ def thinned(genome: Lineup) -> Mask:
         np.bincount(stretch[1:], own, len(sparse.starts))
         for own in (within, within & recombined(data, sites))
     )
-    usual = max(0.02, recombined(data, some_of(common)).mean())
+    usual = max(usually_recombined(data.num_haplotypes, ratio), recombined(data, some_of(common)).mean())
+    # A short genealogy has few common SNPs, which puts recombinations between them too.
+    every = np.diff(np.searchsorted(data.positions, [sparse.starts, sparse.ends]), axis=0)[0]
+    usual = usual * np.clip(every * len(common) / data.num_sites / (pairs + 1), 1, 0.9 / usual)
     is_thinned = broken > _THINNED_BY * usual * pairs
     is_thinned &= special.betainc(np.maximum(broken, 1), pairs - broken + 1, usual) < 0.003
     return Mask(sparse.starts[is_thinned], sparse.ends[is_thinned])

@@ -3,7 +3,7 @@
 import numpy as np
 
 from coalhmm.data import bits
-from coalhmm.data.arrays import Floats, Ints
+from coalhmm.data.arrays import Floats
 from coalhmm.data.cohort import Cohort
 from coalhmm.data.evidence import base_codes
 from coalhmm.data.haplotypes import Haplotypes
@@ -18,36 +18,38 @@ _PRIOR_TOO_YOUNG, _PRIOR_TOO_OLD = 8, 25
 _LEAST_MORGANS_TIMES_AGE = 20  # so that the data span dozens of genealogies
 
 
-def require_calls(cohort: Cohort) -> None:
-    """Refuse data without any call, or in which missing calls stand for the reference's allele."""
+def why_calls_are_missing(cohort: Cohort) -> str | None:
+    """What shows that there is no call at all, or that missing calls stand for the reference's allele."""
     counts, samples = np.zeros((3, len(cohort.samples.names)), np.int64), cohort.samples
     if not cohort.num_sites or all(data.missing is None for data in cohort.haplotypes):
-        return
+        return None
     for data in cohort.haplotypes:
         missing = np.zeros_like(data.alleles) if data.missing is None else data.missing
-        carried = data.alleles[samples.first] | data.alleles[samples.last]
-        absent = missing[samples.first] & missing[samples.last]
-        counts += [bits.row_sums(own) for own in (carried, absent, data.heterozygous)]
-    _refuse_missing_calls(cohort, *counts)
-
-
-def _refuse_missing_calls(cohort: Cohort, carried: Ints, absent: Ints, heterozygous: Ints) -> None:
-    """The counts are of each individual's calls."""
+        with_alt = data.alleles[samples.first] | data.alleles[samples.last]
+        without_call = missing[samples.first] & missing[samples.last]
+        counts += [bits.row_sums(own) for own in (with_alt, without_call, data.heterozygous)]
+    carried, absent, heterozygous = counts
     if (absent == cohort.num_sites).all():
-        raise InputError(
-            f"{cohort.source}: every call at its {cohort.num_sites:,} SNPs is missing, or has no reads. "
-            "Check the filters that were applied to the file."
+        return (
+            f"every call at its {cohort.num_sites:,} SNPs is missing, or has no reads. Check the filters "
+            "that were applied to the file"
         )
     reference = cohort.num_sites - carried - absent
     merged = (reference <= 0.02 * heterozygous) & (carried >= 50) & (absent > 0.1 * carried)
-    if merged.any() and max(len(merged), cohort.guidance.listed_samples) > 1:
-        raise InputError(
-            f"{cohort.source}: sample {listing(np.array(cohort.samples.names)[merged], 3)} has missing "
-            "calls but next to no 0/0 calls, as when files of single samples are merged. The file cannot "
-            "say where a sample matches the reference and where it was not called. Call the samples "
-            "jointly, or merge their gVCFs; or use bcftools merge --missing-to-ref, and give "
-            "--sample-keep-masks."
-        )
+    if not merged.any() or max(len(merged), cohort.guidance.listed_samples) < 2:
+        return None
+    return (
+        "there are missing calls but next to no 0/0 calls for "
+        f"{listing(np.array(samples.names)[merged], 3)}, as when files of single samples are merged. The "
+        "file cannot say where a sample matches the reference and where it was not called. Call the "
+        "samples jointly, or merge their gVCFs; or use bcftools merge --missing-to-ref, and give "
+        "--sample-keep-masks"
+    )
+
+
+def require_calls(cohort: Cohort) -> None:
+    if not cohort.guidance.trust_calls and (reason := why_calls_are_missing(cohort)):
+        raise InputError(f"{cohort.source}: {reason}.")
 
 
 def stranded(data: Haplotypes) -> Mask:

@@ -65,7 +65,7 @@ def why_chosen(data: Haplotypes, cohort: Cohort, kept_share: float) -> str | Non
     if len(common) > 6 and data.num_haplotypes >= linkage.FEWEST_HAPLOTYPES:
         unphased = len(longest.haplotypes.unphased) / len(data.samples.names)
         recombined = int(linkage.recombined(data, common).sum())
-        ratio = _rate_ratio(longest) / kept_share
+        ratio = rate_ratio(cohort) / kept_share
         limit = (len(common) - 1) * _most_recombined(spectrum, haplotypes, ratio) * (1 - 0.4 * unphased)
         if recombined - 2 * np.sqrt(recombined) > limit:
             share = recombined / (len(common) - 1)
@@ -83,11 +83,8 @@ def _neutral_singletons(spectrum: Ints, haplotypes: int) -> float:
 
 
 def _most_recombined(spectrum: Ints, haplotypes: int, ratio: float) -> float:
-    """The share of neighbours with all four gametes, from simulations of 10 to 100 haplotypes.
-
-    A bottleneck that removes rare variants also tightens linkage; choosing common SNPs does not.
-    """
-    usual = 0.0172 * np.log(np.clip(haplotypes, 10, 200)) * ratio**0.8
+    """A bottleneck that removes rare variants also tightens linkage; choosing common SNPs does not."""
+    usual = linkage.usually_recombined(haplotypes, ratio)
     return _TOO_RECOMBINED * usual * np.clip(spectrum[1] / _neutral_singletons(spectrum, haplotypes), 0.7, 1)
 
 
@@ -113,7 +110,9 @@ def _expected_diversity(cohort: Cohort, contig: Contig) -> float:
     return 2 * contig.mutation.mean_rate * min(history.mean_time for history in cohort.prior.histories)
 
 
-def _rate_ratio(contig: Contig) -> float:
+def rate_ratio(cohort: Cohort) -> float:
+    """Of recombination to mutation."""
+    contig = max(cohort.contigs, key=lambda own: own.haplotypes.num_sites)
     if contig.mutation is None or contig.recombination is None:
         return _USUAL_RATIO
     span = contig.haplotypes.start, contig.haplotypes.end

@@ -1,6 +1,7 @@
 import json
 import shlex
 
+import numpy as np
 import pytest
 
 from tests.cli.test_inputs import OPTIONS, run
@@ -47,3 +48,21 @@ def test_the_suggested_command_runs(tmp_path, monkeypatch, step, data):
     assert words[-2:] == ["--data", data]
     assert "--no-find-gaps" in words
     assert run(*words[1:]).exit_code == 0
+
+
+def test_duplicates_and_a_diploid_male_x_are_flagged_and_the_genome_is_drawn(tmp_path):
+    positions, matrix = simulated(6, 4e6)
+    matrix = matrix.copy()
+    matrix[:, 10:] = matrix[:, [3, 2]] ^ (np.random.default_rng(1).random((len(matrix), 2)) < 0.005)
+    matrix[:, 8] = matrix[:, 0]  # a child, who is no duplicate
+    x = matrix.copy()
+    x[positions > 1e5, 7] = x[positions > 1e5, 6]
+    vcf = write_vcf(
+        tmp_path / "a.vcf", records_of(positions, matrix) + records_of(positions, x, contig="chrX")
+    )
+    report = run("inspect", vcf, "--plot", tmp_path / "a.png").stdout
+    assert "Duplicates      s1 = s5\n" in report
+    assert "Diploid male X  s3:" in report
+    assert "--plot" not in report
+    assert (tmp_path / "a.png").stat().st_size > 10_000
+    assert "exists" in run("inspect", vcf, "--plot", tmp_path / "a.png").output

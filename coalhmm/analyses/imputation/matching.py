@@ -14,6 +14,7 @@ from coalhmm.data.cohort import Cohort, Contig
 from coalhmm.data.haplotypes import Haplotypes
 from coalhmm.errors import InputError, listing
 from coalhmm.io.contigs import canonical, is_known, look_up
+from coalhmm.prepare.phase import across_individuals
 
 logger = logging.getLogger(__name__)
 
@@ -164,6 +165,7 @@ def match(target: Cohort, panel: Cohort) -> list[Matched]:
     """Every contig of the target. The genetic map is the panel's, or else the target's."""
     _require_phase(target)
     _require_phase(panel)
+    panel = panel.with_haplotypes(map(across_individuals, panel.haplotypes))
     references = {canonical(contig.haplotypes.contig): contig for contig in panel.contigs}
     found, clashes = [], 0
     for contig in target.contigs:

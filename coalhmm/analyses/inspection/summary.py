@@ -1,14 +1,17 @@
-"""What an input holds, before anything is decoded."""
+"""`inspect`: the figures that describe a cohort."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
-from coalhmm.data.arrays import Array, Floats, Words
-from coalhmm.data.haplotypes import Haplotypes
+from coalhmm.analyses.inspection.samples import depths, diploid_male_x, duplicates, tallies
+from coalhmm.analyses.inspection.tracks import Tracks, tracks_of
 from coalhmm.prepare.callset import model_call_set
 from coalhmm.prepare.entry import Source, read_cohort
 from coalhmm.prepare.rates import sites_outside
+from coalhmm.prepare.refusals import why_calls_are_missing
+from coalhmm.prepare.stretches import Lineup
 from coalhmm.prepare.suitability import FEWEST_SITES
 
 FREQUENCY_EDGES = (0, 0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5)
@@ -29,6 +32,15 @@ class Inspection:
         mapped_share: The share of sites between the ends of the genetic map; None without one.
         data: `"sequence"` or `"array"`; None if there are too few sites to tell.
         evidence: Why it is not sequence.
+        refusal: Any other fault for which the analyses refuse it.
+        left_out: Like `gaps`, for each reason for which bases are left out.
+        masked: The share of the called bases that is masked for this sample alone.
+        kept_share: Of the real SNPs of the called bases, the share that is in the input.
+        depth: Mean reads a call, where the input has depths.
+        lost_heterozygotes, false_heterozygotes: As a share, and per base; for samples that have any.
+        duplicates: Pairs of samples with nearly the same genotypes.
+        diploid_male_x: Samples that are written as diploid on X, but are homozygous there.
+        tracks: The same along the genome, for `coalhmm.plot.plot_inspection`.
     """
 
     contigs: list[str]
@@ -47,19 +59,31 @@ class Inspection:
     centimorgans: float | None
     data: str | None
     evidence: str | None
+    refusal: str | None
+    left_out: dict[str, Any]
+    masked: dict[str, float]
+    kept_share: float
+    depth: dict[str, float]
+    lost_heterozygotes: dict[str, float]
+    false_heterozygotes: dict[str, float]
+    duplicates: list[tuple[str, str]]
+    diploid_male_x: list[str]
+    tracks: Tracks = field(repr=False)
 
 
 def inspect(cohort: Source) -> Inspection:
-    """Summarise samples, phase, density, spectrum, missingness, gaps and map coverage."""
-    calls = model_call_set(read_cohort(cohort))
+    """Summarise the samples and sites, and what the model of the call set finds."""
+    given = read_cohort(cohort)
+    calls = model_call_set(given)
     cohort = calls.cohort
     every, samples = cohort.haplotypes, cohort.samples
-    copies, observed = np.concatenate([data.allele_counts for data in every], axis=1)
+    whole, notes = Lineup.of(every).data, cohort.parameters
+    copies, observed = whole.allele_counts
     varies = (copies > 0) & (copies < observed)
     minor = np.minimum(copies, observed - copies)[varies] / observed[varies]
     bins = np.bincount(np.searchsorted(FREQUENCY_EDGES, minor) - 1, minlength=len(FREQUENCY_EDGES) - 1)
-    called, sites = sum(data.called.length for data in every), len(copies)
-    heterozygous, seen, missing = sum(map(_by_sample, every), np.zeros((3, len(samples.names))))
+    called, sites = whole.called.length, len(copies)
+    heterozygous, seen, missing = tallies(whole)
     maps = [(contig.haplotypes, contig.recombination) for contig in cohort.contigs if contig.recombination]
     evidence = calls.not_sequence
     return Inspection(
@@ -74,28 +98,21 @@ def inspect(cohort: Source) -> Inspection:
         diversity=float((2 * minor * (1 - minor) / (1 - 1 / observed[varies])).sum() / called),
         heterozygosity={samples.names[i]: heterozygous[i] / seen[i] for i in np.flatnonzero(seen > 0)},
         missingness=dict(zip(samples.names, (missing / max(1, sites)).tolist(), strict=True)),
-        gaps=dict(cohort.parameters["gaps"]),
+        gaps=dict(notes["gaps"]),
         mapped_share=1 - sum(sites_outside(*pair) for pair in maps) / max(1, sites) if maps else None,
         centimorgans=sum(100 * float(np.ptp(own.at([d.start, d.end]))) for d, own in maps) if maps else None,
         data="array" if evidence else "sequence" if sites >= FEWEST_SITES else None,
         evidence=evidence,
+        refusal=why_calls_are_missing(given) or calls.unusable,
+        left_out=dict(notes["left_out"]),
+        masked={
+            samples.names[i]: (mask & whole.called).length / called for i, mask in whole.uncalled.items()
+        },
+        kept_share=calls.kept_share,
+        depth=depths(whole),
+        lost_heterozygotes=dict(notes["lost_heterozygotes"]),
+        false_heterozygotes=dict(notes["false_heterozygotes"]),
+        duplicates=duplicates(whole),
+        diploid_male_x=diploid_male_x(every),
+        tracks=tracks_of(given, calls),
     )
-
-
-def _ones(words: Words) -> Array:
-    return np.bitwise_count(words).sum(axis=1)
-
-
-def _by_sample(data: Haplotypes) -> Floats:
-    """Each sample's heterozygous sites, the bases where it could have shown one, and its missing calls."""
-    ploidy, first, last = data.samples.ploidy, data.samples.first, data.samples.last
-    differ, hidden = data.alleles[first] ^ data.alleles[last], np.zeros(len(ploidy))
-    bases = np.where(ploidy > 1, data.called.length, 0.0)
-    if data.unobserved is not None:
-        either = data.unobserved[first] | data.unobserved[last]
-        differ, hidden = differ & ~either, _ones(either)
-        masked = 0 if data.masked is None else _ones(data.masked[first])
-        for sample, mask in data.uncalled.items():
-            bases[sample] -= (mask & data.called).length
-        bases *= (data.num_sites - hidden) / np.maximum(1, data.num_sites - masked)
-    return np.array([_ones(differ), bases.clip(0), hidden])
