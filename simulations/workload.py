@@ -1,22 +1,21 @@
 """The workload of the ASMC paper and of the speed tables: 300 European haplotypes over 30 Mb.
 
-By default it is the standard scenario, which needs no file. `COALHMM_PAPER_HISTORY` and
-`COALHMM_PAPER_MAP` name a size history and a map of chromosome 2 to use instead, such as the ASMC
-paper's own: SMC++'s CEU history and the HapMap map.
+It has the paper's own history and map: SMC++'s CEU and HapMap's chromosome 2. Where those public files are
+absent, the standard scenario stands in.
 """
 
-import os
 from pathlib import Path
 from typing import Any
 
 from coalhmm.bench import Data, Dataset
+from simulations import public_files
 from simulations.european import european
 
-_VARIABLES = {"demography": "COALHMM_PAPER_HISTORY", "genetic_map": "COALHMM_PAPER_MAP"}
+_FILES = {"demography": "smc/CEU.demo", "genetic_map": "maps/chr2.b37.gmap.gz"}
 
 
 def files() -> dict[str, Path]:
-    return {name: Path(os.environ[key]) for name, key in _VARIABLES.items() if os.environ.get(key)}
+    return dict(zip(_FILES, public_files.find(*_FILES.values()), strict=False))
 
 
 def description() -> str:

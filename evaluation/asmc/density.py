@@ -4,10 +4,6 @@ Europeans, 300 haplotypes over 30 Mb, on the paper's 160 intervals. Its r² is k
 are averaged over the array's own sites, then correlated across pairs. The other measures use the same 6,750
 positions at every density. Pointwise r², over every pair and position, is far lower. Dashed lines are the
 paper's model for sequence data, and the vertical line is the UK Biobank array.
-
-By default the history is stdpopsim's CEU and the map has simulated hotspots. For the paper's own, in this and
-the other results on these data, set `COALHMM_PAPER_HISTORY` to ASMC's `CEU.demo` and `COALHMM_PAPER_MAP` to a
-GRCh37 map of chromosome 2.
 """
 
 from collections.abc import Iterator

@@ -1,11 +1,9 @@
 """DRC at the lactase gene in 1000 Genomes populations.
 
-Real data, so it runs only if `COALHMM_LCT_VCF`, `COALHMM_LCT_PANEL` (sample and population on each line) and
-`COALHMM_LCT_MAP` name phased phase 3 calls around LCT and a GRCh37 map of chromosome 2. Every population
+The data are phased phase 3 calls around LCT, with the HapMap map of chromosome 2. Every population
 has the same prior, Tennessen et al.'s Europeans. The region is too short for p-values.
 """
 
-import os
 from pathlib import Path
 
 import pandas as pd
@@ -13,20 +11,21 @@ from matplotlib.figure import Figure
 
 import coalhmm
 from evaluation.framework import Claim, Size, panels
+from simulations import public_files
 from simulations.sweeps import MUTATION_RATE, europeans
 
 POPULATIONS = ("CEU", "GBR", "FIN", "TSI", "CHB", "YRI")
 REGION, RS4988235 = "2:136400000-136700000", 136_608_646
-_VARIABLES = ("COALHMM_LCT_VCF", "COALHMM_LCT_PANEL", "COALHMM_LCT_MAP")
+_FILES = ("lct/DERIVED_1kg_2504_LCT.vcf.gz", "lct/1kg_phase3.panel", "maps/chr2.b37.gmap.gz")
 
 
 def inputs() -> list[Path]:
-    return [Path(os.environ[name]) for name in _VARIABLES if os.environ.get(name)]
+    return public_files.find(*_FILES)
 
 
 def measure(size: Size) -> pd.DataFrame:
-    if len(inputs()) < len(_VARIABLES):
-        return pd.DataFrame({"status": [f"no data: set {', '.join(_VARIABLES)}"]})
+    if not inputs():
+        return pd.DataFrame({"status": ["skipped: the 1000 Genomes files are absent"]})
     vcf, panel, genetic_map = inputs()
     people = pd.read_csv(panel, sep=r"\s+", usecols=[0, 1], names=["sample", "population"])
     rates = {"genetic_map": genetic_map, "mutation_rate": MUTATION_RATE, "demography": europeans()}

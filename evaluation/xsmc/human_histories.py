@@ -2,11 +2,10 @@
 
 Each genome is fitted alone; lines are medians over a population's genomes and bands the interquartile
 range, at 29 years a generation. By default the genomes are simulated (stdpopsim's OutOfAfrica_4J17), and
-dashed lines give the truth. For the 1000 Genomes, set `COALHMM_1000G` to a folder with its VCFs of the
-autosomes, its `.panel` file, and any BED files of the accessible bases.
+dashed lines give the truth. The 1000 Genomes are too large to download unasked. To use them, put their
+VCFs of the autosomes, `.panel` file and any BED files of accessible bases in `1000G/` under `COALHMM_DATA`.
 """
 
-import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -18,6 +17,7 @@ from matplotlib.figure import Figure
 import coalhmm
 from coalhmm import Cohort, estimate_each_sample
 from evaluation.framework import Claim, Size, colours, panels, shared_legend
+from simulations import public_files
 from simulations.size_histories import as_cohort, catalogue, genome
 
 YEARS = 29
@@ -30,8 +30,7 @@ CUT = "Simulated genomes are 100 Mb long, 8 to a population; `--full` has 20 of 
 
 def inputs() -> list[tuple[str, int]]:
     """The real files, known by name and size since they are too large to digest."""
-    folder = os.environ.get("COALHMM_1000G")
-    return [(str(path), path.stat().st_size) for path in sorted(Path(folder).iterdir())] if folder else []
+    return [(str(path), path.stat().st_size) for path in sorted(public_files.folder().glob("1000G/*"))]
 
 
 def real_cohorts(count: int) -> Iterator[tuple[str, Cohort]]:
@@ -41,7 +40,9 @@ def real_cohorts(count: int) -> Iterator[tuple[str, Cohort]]:
     not_autosomal = named(r"chr(X|Y|MT?)[._]|\.sites\.")
     files = [path for path in named(r"\.(vcf|vcf\.gz|bcf)$") if path not in not_autosomal]
     if not files or len(named(r"\.panel$")) != 1:
-        raise coalhmm.InputError("The folder COALHMM_1000G must hold VCF or BCF files and one .panel file.")
+        raise coalhmm.InputError(
+            f"{public_files.folder() / '1000G'} must hold VCF or BCF files and one .panel file."
+        )
     panel = pd.read_csv(named(r"\.panel$")[0], sep=r"\s+", usecols=["sample", "super_pop"], dtype=str)
     for population, members in panel.groupby("super_pop"):
         chosen = members["sample"].sample(min(count, len(members)), random_state=1).tolist()

@@ -3,11 +3,10 @@
 r² between dosages and true alleles at untyped sites, by the panel's minor allele frequency, for held-out
 individuals. Simulated targets are typed at 225 SNPs/Mb. Both methods share the step from neighbours to
 dosages. Li-Stephens runs with the usual Ne of 10,000, and with the best of five sizes chosen afterwards
-on the very targets scored, which no user could do. For real data, set `COALHMM_REFERENCE_PANEL` to a
-phased VCF, `COALHMM_REFERENCE_MAP` to its genetic map, and `COALHMM_TYPED_SITES` to an array's VCF.
+on the very targets scored, which no user could do. The real data are SHAPEIT4's example: 3 Mb of
+chromosome 20 in 300 Europeans of the 1000 Genomes, typed at the sites of its array.
 """
 
-import os
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -19,15 +18,16 @@ import coalhmm
 from coalhmm import Contig
 from coalhmm.bench import LiStephens, Unavailable, hold_out, imputation_r2, simulate, standard
 from evaluation.framework import Size, means_table
+from simulations import public_files
 
 CUT = "2 replicates of 2 Mb, with 10 individuals held out; `--full` has 5 of 3 Mb, with 20."
 SIZES = (1e4, 2e4, 4e4, 8e4, 1.6e5)
 BINS = ("MAF to 1%", "1% to 5%", "over 5%")
-_VARIABLES = ("COALHMM_REFERENCE_PANEL", "COALHMM_REFERENCE_MAP", "COALHMM_TYPED_SITES")
+_FILES = ("human/shapeit4_reference.bcf", "maps/chr20.b37.gmap.gz", "human/shapeit4_scaffold.vcf.gz")
 
 
 def inputs() -> list[Path]:
-    return [Path(os.environ[name]) for name in _VARIABLES] if _VARIABLES[0] in os.environ else []
+    return public_files.find(*_FILES)
 
 
 def _data(size: Size, seed: int) -> Iterator[tuple[str, Contig, NDArray]]:
