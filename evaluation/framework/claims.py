@@ -1,14 +1,25 @@
-"""Published values beside ours."""
+"""Published values beside ours, and what follows for a paper's claims."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Self
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from scipy import stats
 
-from coalhmm.bench import number, with_error
+from coalhmm.bench import with_error
+
+Verdict = Literal["agrees", "disagrees", "inconclusive", "not tested"]
+Kind = Literal["reproduction", "self-check"]
+VERDICTS: tuple[Verdict, ...] = ("agrees", "disagrees", "inconclusive", "not tested")
+RULES = (
+    "A **reproduction** tests a published number. A **self-check** tests only a direction, or a target of "
+    "our own. Each row states the range that counts as agreeing. It **agrees** if our whole 90% interval, "
+    "widened by the published error, is inside that range, **disagrees** if the interval is wholly outside, "
+    "and is otherwise **inconclusive**. So noise never earns agreement."
+)
 
 
 def _replicates(values: ArrayLike) -> pd.Series:
@@ -36,48 +47,158 @@ def means_table(
     return means.rename(columns=columns if isinstance(columns, Mapping) else {}).reset_index()
 
 
+def overall(verdicts: Iterable[Verdict]) -> Verdict:
+    """One disagreement is enough to disagree, and agreeing takes them all.
+
+    >>> [overall(["agrees", other]) for other in VERDICTS], overall([])
+    (['agrees', 'disagrees', 'inconclusive', 'inconclusive'], 'not tested')
+    """
+    found = set(verdicts) or {"not tested"}
+    return "disagrees" if "disagrees" in found else found.pop() if len(found) == 1 else "inconclusive"
+
+
+@dataclass(frozen=True)
+class Measured:
+    """A mean, its standard error (NaN if unknown) and that error's degrees of freedom."""
+
+    mean: float
+    se: float
+    freedom: float = np.inf
+
+    @classmethod
+    def of(cls, values: "ArrayLike | Measured") -> "Measured":
+        if isinstance(values, Measured):
+            return values
+        own = _replicates(values)
+        return cls(own.mean(), own.sem(), len(own) - 1)
+
+    def verdict(self, low: float, high: float, published_se: float = 0.0) -> Verdict:
+        """Whether the mean is from `low` to `high`, by two one-sided Welch tests at the 5% level."""
+        if np.isnan(self.mean):
+            return "not tested"
+        if np.isnan(self.se):
+            return "inconclusive"
+        joint = np.hypot(self.se, published_se)
+        freedom = self.freedom * (joint / self.se) ** 4 if self.se else np.inf
+        noise = joint * stats.t.ppf(0.95, freedom)
+        if low <= self.mean - noise and self.mean + noise <= high:
+            return "agrees"
+        return "disagrees" if self.mean + noise < low or self.mean - noise > high else "inconclusive"
+
+
 @dataclass(frozen=True)
 class Claim:
-    """One line of the gallery.
+    """One row of the gallery. Every field is text, so `dataclasses.asdict` gives JSON.
 
     Attributes:
-        agrees: Computed from the table; None if it could not be measured.
-        reason: Why the two differ. It is shown only where they do.
+        reason: What is known of the cause. It is shown where the row does not agree.
         rule: What counts as agreeing.
+        headline: The `key` of the `Headline` that the row tests, if any.
     """
 
     what: str
     published: str
     ours: str
-    agrees: bool | None
+    verdict: Verdict
     reason: str = ""
     rule: str = ""
+    kind: Kind = "reproduction"
+    headline: str = ""
 
     @classmethod
     def near(
         cls,
         what: str,
         published: float,
-        values: ArrayLike,
+        values: ArrayLike | Measured,
         *,
         published_se: float = 0.0,
-        tolerance: float = 0.0,
+        tolerance: float | None = None,
         reason: str = "",
     ) -> Self:
-        """Agrees if the mean of the replicates' `values` is within `tolerance` and two joint standard errors.
+        """Reproduce a value. `tolerance` is the largest difference that does not matter: by default a tenth.
 
-        >>> [Claim.near("r2", x, [0.86, 0.88]).agrees for x in (0.88, 0.95)]
-        [True, False]
+        >>> [Claim.near("r2", 0.8, own).verdict for own in ([0.8, 0.81], [0.5, 0.51], [0.6, 1.0], [])]
+        ['agrees', 'disagrees', 'inconclusive', 'not tested']
         """
-        own = _replicates(values)
-        margin = tolerance + 2 * np.hypot(published_se, own.sem() if len(own) > 1 else 0.0)
-        agrees = bool(abs(own.mean() - published) <= margin) if len(own) else None
+        own, margin = Measured.of(values), abs(published) / 10 if tolerance is None else tolerance
+        verdict = own.verdict(published - margin, published + margin, published_se)
         text = f"{published:,.10g}" + (f" ({published_se:,.10g})" if published_se else "")
-        return cls(what, text, mean_se(own), agrees, reason, f"within {number(margin)}")
+        rule = f"within {'10%' if tolerance is None else f'{tolerance:g}'}"
+        return cls(what, text, with_error(own.mean, own.se), verdict, reason, rule)
 
     @classmethod
-    def at_least(cls, what: str, published: float, values: ArrayLike, *, reason: str = "") -> Self:
-        """Agrees if the mean of the replicates' `values` reaches the published one."""
-        own = _replicates(values)
-        agrees = bool(own.mean() >= published) if len(own) else None
-        return cls(what, f"{published:,.10g}", mean_se(own), agrees, reason, "at least as high")
+    def bounded(
+        cls,
+        what: str,
+        published: str,
+        values: ArrayLike | Measured,
+        *,
+        low: float = -np.inf,
+        high: float = np.inf,
+        kind: Kind = "self-check",
+        reason: str = "",
+    ) -> Self:
+        """Test a range. It is a reproduction only if the paper itself prints the limits.
+
+        >>> claim = Claim.bounded("Gain", "better", [0.2, 0.3, 0.25], low=0)
+        >>> claim.verdict, claim.rule, claim.kind
+        ('agrees', 'above 0', 'self-check')
+        """
+        own = Measured.of(values)
+        limits = [f"{side} {at:.3g}" for side, at in (("above", low), ("below", high)) if np.isfinite(at)]
+        ours = with_error(own.mean, own.se)
+        return cls(what, published, ours, own.verdict(low, high), reason, " and ".join(limits), kind)
+
+    @classmethod
+    def untested(cls, what: str, published: str, reason: str) -> Self:
+        return cls(what, published, "", "not tested", reason)
+
+    def testing(self, headline: str) -> Self:
+        return replace(self, headline=headline)
+
+    @property
+    def note(self) -> str:
+        """What to print beside the verdict."""
+        if self.verdict == "agrees":
+            return ""
+        return self.reason or ("The cause is not established." if self.verdict == "disagrees" else "")
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A headline's verdict, with a few words of evidence and the names of the results that hold it."""
+
+    verdict: Verdict
+    kind: Kind
+    evidence: str
+    results: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Headline:
+    """One of a paper's main claims. The rows that test it carry its `key`."""
+
+    key: str
+    text: str
+
+    def judge(self, claims: Mapping[str, Sequence[Claim]]) -> Finding:
+        """From each result's rows. Self-checks decide only a claim that has no reproduction."""
+        tied = [(name, row) for name, rows in claims.items() for row in rows if row.headline == self.key]
+        deciding = [row for _, row in tied if row.kind == "reproduction"] or [row for _, row in tied]
+        verdicts = [row.verdict for row in deciding]
+        if len(deciding) == 1:
+            evidence = f"Ours: {deciding[0].ours}" if deciding[0].ours else deciding[0].reason
+        else:
+            evidence = ", ".join(f"{own}: {verdicts.count(own)}" for own in VERDICTS if own in verdicts)
+        kind = deciding[0].kind if deciding else "reproduction"
+        return Finding(overall(verdicts), kind, evidence, tuple(dict.fromkeys(name for name, _ in tied)))
+
+
+@dataclass(frozen=True)
+class Paper:
+    """`absent` maps each item of the paper that no result covers to the reason."""
+
+    title: str
+    headlines: Sequence[Headline]
+    absent: Mapping[str, str]
