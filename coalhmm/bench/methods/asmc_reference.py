@@ -1,6 +1,8 @@
 """The authors' ASMC, from the packages asmc-asmc and asmc-preparedecoding.
 
 Its own CSFS takes many minutes at 300 haplotypes, so it is handed ours, which agrees to 1e-10.
+`asmc-asmc` has the settings of its manual, and `asmc-asmc-best` the quickest and most accurate that we know.
+It takes no mask.
 """
 
 from collections.abc import Sequence
@@ -13,7 +15,7 @@ import numpy as np
 from coalhmm.bench.files import write_haps
 from coalhmm.bench.method import LEVELS, Estimate, Method, Task, Unavailable, nearest, peak_mb
 from coalhmm.data.arrays import Array, Floats
-from coalhmm.data.grids import quantile_grid
+from coalhmm.data.grids import DEFAULT_INTERVALS, log_grid, quantile_grid
 from coalhmm.data.history import SizeHistory
 
 BATCH = 64  # the pairs that it decodes together
@@ -87,9 +89,18 @@ def write_inputs(task: Task, starts: Floats, csfs_samples: int = CSFS_SAMPLES) -
 
 
 def run(
-    task: Task, *, times: int | Sequence[float] | None = None, csfs_samples: int = CSFS_SAMPLES
+    task: Task,
+    *,
+    times: int | Sequence[float] | None = None,
+    csfs_samples: int = CSFS_SAMPLES,
+    compress: bool = False,
 ) -> Estimate:
-    """`times` is a number of prior quantiles or the intervals' starts. The output "sums" goes to `extra`."""
+    """The output "sums" goes to `extra`.
+
+    Args:
+        times: A number of prior quantiles, or the intervals' starts.
+        compress: Its switch for emissions that use the pair's mismatches and not allele frequencies.
+    """
     from asmc.asmc import ASMC, DecodingParams
 
     starts, haplotypes = grid_of(times, task.history), task.contig.haplotypes
@@ -98,7 +109,9 @@ def run(
     options = DecodingParams(
         *write_inputs(task, starts, csfs_samples),
         decoding_mode_string=task.data,
-        use_ancestral=haplotypes.ancestral,
+        compress=compress,
+        skip_CSFS_distance=np.nan if compress else 0.0,
+        use_ancestral=haplotypes.ancestral and not compress,  # it refuses the two together
         do_posterior_sums=all_sums,
     )
     options.useKnownSeed = True
@@ -124,6 +137,12 @@ def run(
         task.peak_mb = peak_mb()  # it has no such outputs, so the second pass counts against neither cost
         tracks |= _from_posteriors(decoder, task, starts, sites, wanted)
     return Estimate(**tracks, extra=extra)
+
+
+def run_best(task: Task) -> Estimate:
+    """On coalhmm's default grid, and on sequence with `compress`."""
+    starts = log_grid([task.history], DEFAULT_INTERVALS[task.data]).tolist()
+    return run(task, times=starts, compress=task.data == "sequence")
 
 
 def _from_posteriors(
@@ -153,3 +172,4 @@ def _from_posteriors(
 
 
 METHOD = Method("asmc-asmc", run, version=version)
+BEST = Method("asmc-asmc-best", run_best, version=version)
