@@ -52,7 +52,7 @@ def decode_asmc(
         pairs: `"all"`, `"within"` (individuals), a number to draw with `seed`, `"batches:N"`,
             `"between:FILE,FILE"`, or a file or list of pairs of haplotype names or numbers.
         at: `"sites"`, a step in bases, or a file or array of positions.
-        output: For each pair: `mean`, `map` (the modal interval's mean time), `median`, `quantiles`,
+        output: For each pair: `mean`, `map` (the posterior density's mode), `median`, `quantiles`,
             `below` (P(T < t) for each of `thresholds`), `posterior`, `viterbi`, `loglik`. Summed over pairs:
             `sums`, `mean_sums`, `below_sums`; and split by the pair's genotype, `genotype_sums`,
             `genotype_mean_sums`, `genotype_pairs`.

@@ -152,8 +152,8 @@ def low_depth(dataset: Dataset, depth: float) -> Dataset:
     matrix = calls.reshape(own.num_sites, -1)
     found = (matrix > 0).any(axis=1)
     at, both = own.positions[found], np.stack([reads, alt], axis=2)[found].astype(np.uint8)
-    depth = Track(at, reads[found].mean(axis=1))
-    return _as_called(dataset, at, matrix[found], call_reads=Track(at, both), depth=depth)
+    means = Track(at, reads[found].mean(axis=1))
+    return _as_called(dataset, at, matrix[found], call_reads=Track(at, both), depth=means)
 
 
 @_of_sequence

@@ -30,9 +30,7 @@ def failed_runs(genome: Lineup) -> Mask:
     usual = (np.count_nonzero(is_bad[1:] & ~is_bad[:-1]) + 1) / (np.count_nonzero(~is_bad) + 2)
     if not is_bad.any() or usual > 0.8:
         return NOTHING
-    gains: Floats = np.where(
-        is_bad, np.log(_BAD_STRETCH / max(usual, 0.01)), np.log((1 - _BAD_STRETCH) / (1 - usual))
-    )
+    gains = np.log([(1 - _BAD_STRETCH) / (1 - usual), _BAD_STRETCH / max(usual, 0.01)])[is_bad * 1]
     return genome.stretches(at, gains, 0.0, 12.0)
 
 

@@ -20,7 +20,7 @@ _THIN, _THINNED_BY = 0.25, 1.7  # of the usual density; times the usual share of
 
 
 class Copies(NamedTuple):
-    """Of so many SNPs, how many have a near copy (r2 > 0.9) among the next few, and among as many far away."""
+    """Of so many SNPs, how many have a near copy (r2 > 0.9) among the next few, and among distant ones."""
 
     sites: int
     near: int

@@ -78,3 +78,14 @@ def test_type_checkers_see_the_public_names(tmp_path):
     found = subprocess.run(command, capture_output=True, text=True).stdout
     assert '"coalhmm.data.cohort.Cohort"' in found
     assert 'Unexpected keyword argument "mutation"' in found
+
+
+@pytest.mark.parametrize("name", sorted(ANALYSES.keys() - {"marginal"}))
+def test_contigs_without_a_site_or_without_a_usable_base_do_no_harm(name):
+    positions, matrix = simulated(10, 3e6)
+    empty = Haplotypes.from_matrix(matrix[:0], [], contig="empty", span=(0, 2000))
+    repeat = Haplotypes.from_matrix(np.tile([0, 1], (100, 10)), np.arange(100) * 40, contig="repeat")
+    whole = Haplotypes.from_matrix(matrix, positions, contig="whole")
+    cohort = load([empty, repeat, whole], **RATES)
+    assert set(coalhmm.called_bases(cohort)["contig"]) == {"empty", "whole"}
+    assert np.isfinite(np.asarray(ANALYSES[name](cohort), float)).all()
