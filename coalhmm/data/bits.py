@@ -32,7 +32,8 @@ def _row_groups(words: Words) -> list[Words]:
 
 def take_sites(words: Words, sites: int, keep: Array) -> Words:
     """The columns `keep` (indices or truth values), without ever unpacking the whole matrix."""
-    return np.concatenate([pack(unpack(group, sites)[:, keep]) for group in _row_groups(words)])
+    keep = np.flatnonzero(keep) if np.asarray(keep).dtype == bool else keep
+    return np.concatenate([pack(unpack(group, sites).take(keep, axis=1)) for group in _row_groups(words)])
 
 
 def column_sums(words: Words, sites: int) -> Ints:

@@ -9,6 +9,7 @@ import numpy as np
 from coalhmm.data.arrays import Array, Bools, Ints
 
 DEEPEST = 255  # reads of one call; more say nothing new
+AMPLE_READS = 12  # if nearly all heterozygotes have so many, no caller has lost any
 FEWEST_READS = 3  # that make a base called, where a file lists every base
 
 

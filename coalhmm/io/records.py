@@ -23,13 +23,13 @@ from coalhmm.io.alleles import (
 )
 from coalhmm.io.contigs import canonical
 from coalhmm.io.reading import ReadOptions
-from coalhmm.io.scrutiny import Details, Scrutiny
+from coalhmm.io.scrutiny import Scrutiny
 
 # Contig, position, last position covered, ID, REF, ALTs joined by commas, and calls. The calls are C-ordered
 # int16 of shape (samples, 3): two allele numbers (or MISSING, or ABSENT for a haploid's second), then 1 if
 # phased.
 Record = tuple[str, float, float, str | None, str, str, Array]
-Detailed = tuple[Any, ...]  # a `Record`, then a value for each column of `Details`
+Detailed = tuple[Any, ...]  # a `Record`, then None or a value for each column of `Details`
 _FIELDS = 7
 _CALLS_PER_BATCH = 1 << 16  # larger batches are handed back to the system and faulted in again each time
 
@@ -109,7 +109,7 @@ class Collector:
 
     def collect(self, records: Iterator[Detailed]) -> None:
         size = min(max(_CALLS_PER_BATCH // len(self.diploid), 32), 2048)
-        width = _FIELDS + len(Details._fields) * (self.scrutiny is not None)
+        width = _FIELDS + (self.scrutiny is not None)
         # One flat list, since thousands of live tuples would keep the garbage collector busy.
         while batch := list[Any](chain.from_iterable(islice(records, size))):
             self._add(*(batch[field::width] for field in range(width)))
@@ -151,7 +151,7 @@ class Collector:
         refs: list[str],
         alts: list[str],
         calls: Sequence[Array],
-        *details: Any,
+        details: Sequence[Any] = (),
     ) -> None:
         position, end = np.array(positions), np.array(lasts) + 1
         contig, inside = self._locate(names, position, end)
@@ -185,7 +185,7 @@ class Collector:
         self.counts["reference"] += int((kind == REFERENCE).sum())
         self.counts["not_snp"] += int((kind == OTHER).sum())
         if self.scrutiny:
-            self.scrutiny.apply(contig, site, kind, planes, Details(*details))
+            self.scrutiny.apply(contig, site, kind, planes, details)
         first, second = alleles
         complete = alleles.min() >= 0
         if not complete:  # of `./1`, nobody knows which haplotype was seen

@@ -3,14 +3,16 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
-from typing import NamedTuple
+from operator import attrgetter
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from coalhmm.data.arrays import Array, Bools, Ints
-from coalhmm.data.evidence import DEEPEST, FEWEST_READS, Track, transitions
+from coalhmm.data.evidence import AMPLE_READS, DEEPEST, FEWEST_READS, Track, transitions
 from coalhmm.io.alleles import MISSING, REFERENCE, SNP, kind_of
 
+_BYTES = attrgetter("nbytes")
 _UNKNOWN, _UNSET = -1, -2
 _DEPTHS_KEPT = 64  # calls' depths for each site, on average
 _FAILED_AT_ONCE = 1 << 16  # calls
@@ -19,7 +21,7 @@ _FAILED_AT_ONCE = 1 << 16  # calls
 class Details(NamedTuple):
     """Columns of a batch. Each holds, for each record, a value for every sample, or None.
 
-    `reads` has two, of REF and the first ALT, and `site_depths` has one number for the whole record.
+    `reads` has one for each allele, and `site_depths` has one number for the whole record.
     """
 
     depths: Sequence[Array | None]
@@ -31,23 +33,34 @@ class Details(NamedTuple):
 
 
 def _stacked(
-    column: Sequence[Array | None], shape: tuple[int, ...], blank: object = _UNKNOWN
+    column: Sequence[Array | None], samples: int, width: int = 1, blank: object = _UNKNOWN
 ) -> Array | None:
-    """(records, *shape)"""
-    rows = [row for row, own in enumerate(column) if own is not None]
-    if not rows:
+    """(records, samples), or with a last axis for each sample's first `width` values if that is above 1."""
+    given = [own for own in column if own is not None]
+    if not given:
         return None
-    given = np.concatenate([own for own in column if own is not None]).reshape(len(rows), *shape)
-    if len(rows) == len(column):
-        return given
-    stacked = np.full((len(column), *shape), blank, np.result_type(given, np.array(blank)))
-    stacked[rows] = given
+    if given[0].dtype.kind == "U":
+        values = np.concatenate(given)
+    elif len(set(map(_BYTES, given))) == 1:  # several times quicker than numpy's own way
+        values = np.frombuffer(b"".join(given), given[0].dtype)  # type: ignore[arg-type]
+    else:  # the records have different numbers of alleles
+        values = np.concatenate(
+            [own.reshape(samples, -1).take(range(width), 1, mode="clip") for own in given]
+        )
+    values = values.reshape(len(given), samples, -1)
+    if values.shape[2] < width:
+        return None
+    values = values[..., :width] if width > 1 else values[..., 0]
+    if len(given) == len(column):
+        return values
+    stacked = np.full((len(column), *values.shape[1:]), blank, np.result_type(values, np.array(blank)))
+    stacked[[own is not None for own in column]] = values
     return stacked
 
 
-def _counts(column: Sequence[Array | None], *shape: int) -> Array | None:
+def _counts(column: Sequence[Array | None], samples: int, width: int = 1) -> Array | None:
     """As `_stacked`, and negative where there is no value."""
-    values = _stacked(column, shape)
+    values = _stacked(column, samples, width)
     if values is not None and values.dtype.kind == "U":  # the header does not declare the field
         values = np.where(np.char.isdigit(values), values, "-1").astype(np.int64)
     return values if values is None or values.dtype.kind == "i" else np.nan_to_num(values, nan=_UNKNOWN)
@@ -69,6 +82,7 @@ class Scrutiny:
         self.samples, self.counts = num_samples, counts
         self.declares_phase_sets = False
         self.breaks: dict[int, dict[int, int]] = {}  # by contig and sample: where a second phase set begins
+        self.wants_reads = True  # of each allele, which tell nothing more while depths are ample
         self.failed_bases = 0
         self._tracks: dict[str, list[tuple[Array, Track]]] = {"depth": [], "call_reads": [], "failed": []}
         self._failures: list[tuple[str, int, str, str, Array]] = []
@@ -99,15 +113,21 @@ class Scrutiny:
         values = np.column_stack([*columns, transitions(refs, alts)]).astype(np.int32)
         self._tracks["failed"].append((contigs, Track(positions, values)))
 
-    def apply(self, contig: Ints, position: Array, kind: Ints, planes: Array, details: Details) -> None:
+    def apply(self, contig: Ints, position: Array, kind: Ints, planes: Array, rows: Sequence[Any]) -> None:
         """`planes` is (3, records, samples), as in a `Record`, and is changed in place."""
+        if not (any(rows) or self.declares_phase_sets):
+            return
+        blank = (None,) * len(Details._fields)
+        details = Details._make(
+            zip(*[row or blank for row in rows], strict=True) if any(rows) else [()] * len(blank)
+        )
         alleles, snp = planes[:2], kind == SNP
         depths, qualities = _counts(details.depths, self.samples), _counts(details.qualities, self.samples)
         reads = _counts(details.reads, self.samples, 2)
         if reads is not None and (depths is None or depths.min() < 0):
             summed = np.where(reads[..., 0] < 0, _UNKNOWN, reads[..., 0] + reads[..., 1].clip(0))
             depths = summed if depths is None else np.where(depths < 0, summed, depths)
-        filters = _stacked(details.filters, (self.samples,), ".")
+        filters = _stacked(details.filters, self.samples, blank=".")
         if not (depths is None and qualities is None and filters is None):
             highest = alleles.max(axis=0)
             variant, reference, void = highest > 0, highest == 0, np.zeros(highest.shape, bool)
@@ -129,21 +149,27 @@ class Scrutiny:
             totals = np.array(details.site_depths, np.float32)
             snp &= totals > 0
             self._tracks["depth"].append((contig[snp], Track(position[snp], totals[snp])))
+        sets = _stacked(details.phase_sets, self.samples)
+        self.declares_phase_sets |= sets is not None
         if self.declares_phase_sets:
-            self._note_phase_sets(contig, position, planes, _stacked(details.phase_sets, (self.samples,)))
+            self._note_phase_sets(contig, position, planes, sets)
 
     def _note_depths(self, contig: Ints, position: Array, depths: Array, reads: Array | None) -> None:
+        self.wants_reads = bool(((depths < AMPLE_READS).mean(axis=0) > 0.02).any())
         depths = depths.clip(0)
         means = depths.sum(axis=1, dtype=np.float32) / np.count_nonzero(depths, axis=1).astype(np.float32)
         self._tracks["depth"].append((contig, Track(position, means)))
-        kept = position % ((1 + self.samples // _DEPTHS_KEPT) | 1) == 0
-        calls = np.stack([depths[kept], np.zeros_like(depths[kept])], axis=2)
-        if reads is not None:
-            ref, alt = reads[kept].clip(0).transpose(2, 0, 1)
-            calls = np.where((ref + alt > 0)[..., None], np.stack([ref + alt, alt], axis=2), calls)
-        self._tracks["call_reads"].append(
-            (contig[kept], Track(position[kept], calls.clip(0, DEEPEST).astype(np.uint8)))
+        kept = (
+            slice(None)
+            if self.samples < _DEPTHS_KEPT
+            else position % ((1 + self.samples // _DEPTHS_KEPT) | 1) == 0
         )
+        calls = np.zeros((*depths[kept].shape, 2), np.uint8)
+        calls[..., 0] = depths[kept].clip(None, DEEPEST)
+        if reads is not None:
+            ref, alt = (reads[kept, :, allele].clip(0, DEEPEST // 2) for allele in (0, 1))
+            calls[..., 0], calls[..., 1] = np.where(ref + alt > 0, ref + alt, calls[..., 0]), alt
+        self._tracks["call_reads"].append((contig[kept], Track(position[kept], calls)))
 
     def _note_phase_sets(self, contig: Ints, position: Array, planes: Array, sets: Array | None) -> None:
         """Phased calls that name no set form one of their own."""
@@ -185,8 +211,9 @@ class Scrutiny:
             if owner.dtype.kind == "U":
                 names, numbers = np.unique(owner, return_inverse=True)
                 owner = np.array([contigs.get(own, -1) for own in names.tolist()])[numbers]
-            order = np.lexsort((at, owner))
-            owner, at, values = owner[order], at[order], values[order]
+            if ((np.diff(owner) < 0) | ((np.diff(owner) == 0) & (np.diff(at) < 0))).any():
+                order = np.lexsort((at, owner))
+                owner, at, values = owner[order], at[order], values[order]
             for number, (low, high) in enumerate(pairwise(np.searchsorted(owner, range(len(contigs) + 1)))):
                 if high > low:
                     found[number][name] = Track(at[low:high], values[low:high])

@@ -5,26 +5,26 @@ import re
 import warnings
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import lru_cache
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 import cyvcf2
 
-from coalhmm.data.arrays import Array, Ints
+from coalhmm.data.arrays import Ints
 from coalhmm.errors import InputError
 from coalhmm.io.assembly import assemble
 from coalhmm.io.blocks import OpenBlocks
 from coalhmm.io.reading import Reading, ReadOptions
 from coalhmm.io.records import Detailed, as_diploid
 from coalhmm.io.samples import choose_samples, require_distinct
-from coalhmm.io.scrutiny import Details, Scrutiny
+from coalhmm.io.scrutiny import Scrutiny
 from coalhmm.io.text import bare_suffix, open_text
 from coalhmm.io.vcf_writer import BGZF_END, ending_of
 
 log = logging.getLogger(__name__)
 _LEADING_MARK = re.compile(r"\t[|/][\d.]")
-_PLAIN = (None,) * len(Details._fields)
 _CALL = re.compile(r"(\d{1,4}|\.)([|/](\d{1,4}|\.))*(:.*)?")
 _LAST_POSITION = 2**40
 
@@ -126,41 +126,28 @@ def _refuse_leading_mark(path: Path, number: int, line: str) -> None:
         )
 
 
-def _single(values: Array) -> Array:
-    """cyvcf2 gives numbers as a table, and text as a list."""
-    return values[:, 0] if values.ndim == 2 else values
-
-
-def _details(variant: Any, fields: list[str], is_block: bool, columns: Ints | None) -> list[Array | None]:
-    """The columns of `Details` that have a value for each sample."""
+@lru_cache(maxsize=256)
+def _wanted(fields: tuple[str, ...], is_block: bool, with_reads: bool) -> tuple[str | None, ...]:
+    """The FORMAT key of each column of `Details` that has a value for each sample, if it is worth reading."""
     depth = "MIN_DP" if is_block and "MIN_DP" in fields else "DP"
-    reads = variant.format("AD") if "AD" in fields and not is_block else None
-    found = [
-        _single(variant.format(depth)) if depth in fields else None,
-        _single(variant.format("GQ")) if "GQ" in fields else None,
-        reads[:, :2] if reads is not None and reads.ndim == 2 and reads.shape[1] > 1 else None,
-        variant.format("FT") if "FT" in fields else None,
-        _single(variant.format("PS" if "PS" in fields else "PID"))
-        if "PS" in fields or "PID" in fields
-        else None,
-    ]
-    return found if columns is None else [None if own is None else own[columns] for own in found]
+    quality = "GQ" if is_block or depth not in fields else None
+    reads = "AD" if not is_block and (with_reads or depth not in fields) else None
+    keys = depth, quality, reads, "FT", "PS" if "PS" in fields else "PID"
+    return tuple(key if key in fields else None for key in keys)
 
 
 def _records(
     path: Path, file: Any, columns: Ints | None, options: ReadOptions, scrutiny: Scrutiny
 ) -> Iterator[Detailed]:
     declared = set(re.findall(r"^##contig=<(?:.*,)?ID=([^,>]+)", file.raw_header, re.MULTILINE))
-    has_depth, has_lengths = (f"##{key}," in file.raw_header for key in ("INFO=<ID=DP", "FORMAT=<ID=LEN"))
+    has_depth, has_lengths = "##INFO=<ID=DP," in file.raw_header, False
     scrutiny.declares_phase_sets = bool(re.search("##FORMAT=<ID=(PS|PID),", file.raw_header))
     openings, blocks = _checked_openings(path), OpenBlocks(scrutiny.samples)
-    contig, position = "", 0
+    contig, position, known, with_reads = "", 0, None, True
 
     def blocks_until(end: float) -> Iterator[Detailed]:
-        return (
-            (contig, first, last, None, "N", "", calls, *support, *_PLAIN[2:])
-            for first, last, calls, support in blocks.until(end)
-        )
+        for first, last, calls, (depths, qualities) in blocks.until(end):
+            yield contig, first, last, None, "N", "", calls, (depths, qualities, None, None, None, None)
 
     try:
         for variant in _variants(path, file, options):
@@ -197,24 +184,32 @@ def _records(
             if calls.shape[1] != 3:
                 calls = as_diploid(calls, path, contig, position)
             calls = calls if columns is None else calls[columns]
+            details: Any = None
+            if len(fields) > 1:
+                if fields != known or is_block or with_reads != scrutiny.wants_reads:
+                    known, with_reads = None if is_block else fields, scrutiny.wants_reads
+                    depth, quality, reads, failure, phase_set = _wanted(tuple(fields), is_block, with_reads)
+                details = (
+                    depth and variant.format(depth),
+                    quality and variant.format(quality),
+                    reads and variant.format(reads),
+                    failure and variant.format(failure),
+                    phase_set and variant.format(phase_set),
+                    variant.INFO.get("DP") if has_depth and not depth else None,
+                )
+                if columns is not None:
+                    details = *(None if own is None else own[columns] for own in details[:-1]), details[-1]
+                has_lengths = has_lengths or (is_block and "LEN" in fields)
+            elif has_depth:
+                details = None, None, None, None, None, variant.INFO.get("DP")
             if has_lengths:
                 lengths = (
                     variant.format("LEN")[... if columns is None else columns] if "LEN" in fields else None
                 )
                 last = last if lengths is None else position
                 yield from blocks_until(position)
-            details: Any = _PLAIN
-            if len(fields) > 1:
-                details = (
-                    *_details(variant, fields, is_block, columns),
-                    variant.INFO.get("DP") if has_depth else None,
-                )
-                scrutiny.declares_phase_sets |= details[4] is not None
-            elif has_depth:
-                details = *_PLAIN[1:], variant.INFO.get("DP")
-            if has_lengths:
-                blocks.add(position, last, calls, lengths, *details[:2])
-            yield contig, position, last, variant.ID, variant.REF, alts, calls, *details
+                blocks.add(position, last, calls, lengths, *(details or (None, None))[:2])
+            yield contig, position, last, variant.ID, variant.REF, alts, calls, details
         yield from blocks_until(_LAST_POSITION)
     except InputError:
         raise

@@ -82,15 +82,15 @@ def _records(
             if failed[start + row]:
                 scrutiny.note_failed(name, position, last, ref, ",".join(alts), calls)
             else:
-                own = (None if column is None else column[row] for column in details)
-                yield name, position, last, ids[row], ref, ",".join(alts), calls, *own
+                own = [None if column is None else column[row] for column in details]
+                yield name, position, last, ids[row], ref, ",".join(alts), calls, own
 
 
 def _of_calls(arrays: dict[str, Any], name: str, block: slice, chosen: Ints) -> Array | None:
     if f"call_{name}" not in arrays:
         return None
     values = arrays[f"call_{name}"].oindex[block, chosen]
-    return np.array(_text(values)) if values.dtype.kind in "OT" else values
+    return np.array(_text(values)) if values.dtype.kind in "OT" else np.ascontiguousarray(values)
 
 
 def _details(arrays: dict[str, Any], block: slice, chosen: Ints) -> list[Array | None]:
@@ -99,7 +99,6 @@ def _details(arrays: dict[str, Any], block: slice, chosen: Ints) -> list[Array |
         _of_calls(arrays, name, block, chosen) for name in ("DP", "MIN_DP", "GQ", "FT", "PS")
     )
     reads = _of_calls(arrays, "AD", block, chosen)
-    reads = reads[..., :2] if reads is not None and reads.ndim == 3 and reads.shape[2] > 1 else None
     if least is not None:
         depths = least if depths is None else np.where(least < 0, depths, least)
     sets = _of_calls(arrays, "PID", block, chosen) if sets is None else sets

@@ -36,7 +36,8 @@ class Repeats(NamedTuple):
 
 def _usual_density(at: Array) -> float:
     """About the heterozygosity outside runs of homozygosity, even if most heterozygotes are in repeats."""
-    return _RUN / max(1.0, float(np.quantile(np.diff(at[::_RUN]), 0.8)))
+    spans = np.sort(np.diff(at[::_RUN]))
+    return _RUN / max(1.0, float(spans[len(spans) * 4 // 5]))
 
 
 def _old_density(at: Array) -> float:

@@ -1,15 +1,16 @@
 """Heterozygotes that were lost for want of reads."""
 
+from functools import cache
+
 import numpy as np
 from scipy import special
 
 from coalhmm.data import bits
 from coalhmm.data.arrays import Array, Bools, Floats, Ints, Words
-from coalhmm.data.evidence import DEEPEST, FEWEST_READS
+from coalhmm.data.evidence import AMPLE_READS, DEEPEST, FEWEST_READS
 from coalhmm.data.haplotypes import Haplotypes
 
 _FEWEST_CALLS = 100
-_AMPLE_READS = 12  # if nearly all heterozygotes have so many, no caller has lost any
 _NEGLIGIBLE = 0.02
 _RULES = (0, 0), (1, 0), (1, 1), (2, 0), (2, 1), (2, 2), (3, 1), (3, 2), (3, 3)  # reads of ALT and of REF
 _SAMPLES_FOR_THE_RULE, _ROUNDS = 16, 60
@@ -56,6 +57,7 @@ def _is_plain(depths: Array, alts: Array) -> Bools:
     return (refs >= 2) & (alts >= 3 + (refs > 3)) & (np.minimum(refs, alts) >= 0.3 * depths)
 
 
+@cache
 def _chance_of_plain() -> Floats:
     depths, alts = np.arange(DEEPEST + 1)[:, None], np.arange(DEEPEST + 1)
     return (special.comb(depths, alts) * 0.5**depths * _is_plain(depths, alts)).sum(axis=1)
@@ -63,7 +65,7 @@ def _chance_of_plain() -> Floats:
 
 def _beside_others(heterozygotes: Floats, rules: Floats, calls: Floats) -> Floats:
     """The share that meets the likeliest rule. `calls` has the depths at sites found in other individuals."""
-    shallow = np.s_[..., : _AMPLE_READS + 1]  # repeats make the deep calls too often heterozygous
+    shallow = np.s_[..., : AMPLE_READS + 1]  # repeats make the deep calls too often heterozygous
     rule = rules[_fits(heterozygotes[shallow], ((calls + 0.1) * np.maximum(rules, 1e-4))[shallow]).argmax()]
     return (calls * rule).sum(axis=1) / calls.sum(axis=1)
 
@@ -71,7 +73,7 @@ def _beside_others(heterozygotes: Floats, rules: Floats, calls: Floats) -> Float
 def _alone(heterozygotes: Floats, rules: Floats, absent: Floats, states_called: bool) -> Floats:
     """The same from the heterozygotes' own depths. `absent` is the share of the calls that are missing."""
     below, depths = np.cumsum(heterozygotes.sum(axis=0)) / heterozygotes.sum(), np.arange(DEEPEST + 1)
-    least, most = int(np.argmax(below > 1e-3)), max(_AMPLE_READS, int(np.searchsorted(below, 0.999))) + 1
+    least, most = int(np.argmax(below > 1e-3)), max(AMPLE_READS, int(np.searchsorted(below, 0.999))) + 1
     counts, rules = (
         heterozygotes[:, :most],
         (rules * (depths >= least))[..., :most],
@@ -94,11 +96,13 @@ def sensitivities(data: Haplotypes) -> Floats:
     of both alleles, so the number of those says how many there are in all.
     """
     found, track = np.ones(len(data.samples.names)), data.evidence.call_reads
-    if track is None or not data.num_sites:
+    if track is None or not (data.num_sites and len(track.at)):
+        return found
+    if not ((track.values[:: 1 + len(track.at) // 5000, :, 0] < AMPLE_READS).mean(axis=0) > 0.02).any():
         return found
     site = np.searchsorted(data.positions, track.at).clip(None, data.num_sites - 1)
-    is_site = data.positions[site] == track.at
-    (depths, alts), site = np.ascontiguousarray(track.values[is_site].T), site[is_site]
+    rows = np.flatnonzero(data.positions[site] == track.at)
+    (depths, alts), site = np.ascontiguousarray(track.values.take(rows, axis=0).T), site[rows]
 
     def flags(words: Words | None) -> Bools:
         if words is None:
@@ -112,7 +116,7 @@ def sensitivities(data: Haplotypes) -> Floats:
     mixed = flags(data.heterozygous)
     heterozygotes = by_depth(mixed)
     totals = heterozygotes.sum(axis=1)
-    judged = (totals >= _FEWEST_CALLS) & (heterozygotes[:, :_AMPLE_READS].sum(axis=1) > 0.05 * totals)
+    judged = (totals >= _FEWEST_CALLS) & (heterozygotes[:, :AMPLE_READS].sum(axis=1) > 0.05 * totals)
     if not judged.any():
         return found
     carries = flags(data.alleles[data.samples.first] | data.alleles[data.samples.last])
@@ -131,7 +135,9 @@ def sensitivities(data: Haplotypes) -> Floats:
         return shares
 
     found = share_that(mixed, _detection(np.array(_RULES), np.arange(DEEPEST + 1))[:, None], judged)
-    plain = mixed & _is_plain(depths, alts)
+    mixed &= alts.any(axis=0)
+    plain, totals = mixed.copy(), mixed.sum(axis=1)
+    plain[mixed] = _is_plain(depths[mixed], alts[mixed])
     if (judged := judged & (plain.sum(axis=1) >= _FEWEST_CALLS)).any():
         count = np.maximum(plain.sum(axis=1), 1)
         by_reads = share_that(plain, _chance_of_plain()[None, None], judged) * totals / count

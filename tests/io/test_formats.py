@@ -125,3 +125,28 @@ def test_unknown_formats_are_named(tmp_path):
         load(np.zeros((2, 2)))
     with pytest.raises(InputError, match="not a whole tree sequence"):
         load(write(tmp_path / "x.trees", "no"))
+
+
+def test_vcf_zarr_has_the_same_fields_for_each_call(tmp_path):
+    arrays = {
+        "sample_id": np.array(["a", "b"], "T"),
+        "contig_id": np.array(["2"], "T"),
+        "variant_contig": np.zeros(3, np.int8),
+        "variant_position": np.array([10, 20, 30]),
+        "variant_allele": np.array([["A", "C"]] * 3, "T"),
+        "call_genotype": np.array([[[0, 1], [0, 0]], [[1, 0], [0, 1]], [[0, 0], [0, 1]]], np.int8),
+        "call_genotype_phased": np.ones((3, 2), bool),
+        "call_PS": np.array([[10, 10], [-1, -1], [-1, -1]], np.int8),
+        "call_DP": np.array([[9, 0], [9, 9], [9, 9]], np.int8),
+        "call_AD": np.array([[[4, 5], [0, 0]], [[4, 5], [4, 5]], [[9, 0], [4, 5]]], np.int8),
+        "call_FT": np.array([["PASS", "."], [".", "."], ["LowQ", "PASS"]], "T"),
+    }
+    group = zarr.open_group(tmp_path / "a.vcz", mode="w", zarr_format=2)
+    for name, values in arrays.items():
+        group.create_array(name, shape=values.shape, dtype=str if values.dtype.kind == "T" else values.dtype)[
+            :
+        ] = values
+    data = only(load(tmp_path / "a.vcz"))
+    assert data.matrix().tolist() == [[0, 1, -1, -1], [1, 0, 0, 1], [-1, -1, 0, 1]]
+    assert data.unphased == {0: 20}
+    assert data.evidence.call_reads.values[1].tolist() == [[9, 5], [9, 5]]
