@@ -1,24 +1,15 @@
 """Noisy data for the IBD studies, and scoring of millions of segments."""
 
-import msprime
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from coalhmm.bench import Dataset, PrecisionRecall, perturb
-from simulations.european import european
 
 THRESHOLDS = (25, 50, 75, 100, 150, 200, 400, 600)  # generations, as in the ASMC paper
 # Coarser than the 69 intervals of FastSMC's manual: much quicker.
 FASTSMC_TIMES = (0, 25, 50, 100, 200, 400, 600, 1000, 2000, 4000, 8000, 16_000, 32_000, 60_000)
 _THINNING = 20
-
-
-def ibd_sample(seed: int, size: str) -> Dataset:
-    """A European array over 30 Mb: 200 haplotypes, or the paper's 300 at the size "full"."""
-    if size == "full":
-        return european("array", seed)
-    return european("array", seed, quick=size == "quick", haplotypes=200, ancestry_model=msprime.SMCK(1))
 
 
 def with_noise(dataset: Dataset, errors: float = 0.001, switches_per_cm: float = 0.1) -> Dataset:

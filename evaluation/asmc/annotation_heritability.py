@@ -4,8 +4,8 @@ SIMULATED: the paper's cohort is restricted. Every common SNP of a European coho
 causal, with a variance in inverse proportion to the true mean TMRCA there. The real `ldsc.py` (on PATH, or
 `COALHMM_LDSC`) takes our .annot.gz files. Left: ASMC_avg alone. Middle and right: beside four annotations
 of background selection. "Planted" regresses the true variances on the same annotations. Our pooled error
-propagates those of the traits. The paper's is smaller than its own traits' errors allow (0.01 against at
-least 0.026); `paper_se`, one over the root of the summed weights, is our guess at how it was found.
+propagates those of the traits. `paper_se`, one over the root of the summed weights, is our guess at how
+the paper found its own.
 """
 
 from pathlib import Path
@@ -20,6 +20,8 @@ from coalhmm.analyses.annotation import META, maf_bins, quantile_normalise
 from coalhmm.bench import Unavailable
 from coalhmm.plot import draw_joint, draw_quintiles, draw_traits
 from evaluation.framework import Claim, Size, panels
+from evaluation.framework.claims import Measured
+from evaluation.papers.looks import BARS
 from simulations import traits
 from simulations.cohort import simulate_cohort
 
@@ -120,29 +122,22 @@ def summary(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def compare(table: pd.DataFrame) -> list[Claim]:
-    if "model" not in table:
-        return [Claim("tau* of ASMC_avg", "-0.81 (0.01)", "", None)]
-    ours, claims = table[(table.trait == META) & (table.annotation == OURS)].set_index("model"), []
-    for model, published in (("alone", "-0.81 (0.01)"), ("joint", "-0.25 (0.01)")):
-        own = ours.loc[model]
-        agrees = bool(own.tau_star < 0 and abs(own.tau_star - own.planted) <= 3 * own.se)
-        text, rule = (
-            f"{own.tau_star:.2f} ({own.se:.2f})",
-            f"below 0, within 3 errors of the planted {own.planted:.2f}",
-        )
-        claims.append(
-            Claim(
-                f"tau* of ASMC_avg, {model}", published, text, agrees, "A short genome limits S-LDSC.", rule
-            )
-        )
-    first, *_, last = ours.loc["quintiles"].h2_share
-    ratio = f"{first / last:.1f}"
-    return [
-        *claims,
-        Claim(
-            "Heritability, lowest over highest quintile", "3.8", ratio, bool(first > last > 0), rule="above 1"
-        ),
+    why = "The GoNL genomes are restricted, and a simulated effect is as large as we plant it."
+    claims = [
+        Claim.untested("tau* of ASMC_avg in real traits, alone; joint", "-0.81 (0.01); -0.25 (0.01)", why),
+        Claim.untested("Heritability, lowest over highest quintile", "3.8", why).testing("heritability"),
     ]
+    if "model" not in table:
+        return claims
+    ours = table[(table.trait == META) & (table.annotation == OURS)].set_index("model")
+    for model in ("alone", "joint"):
+        own = ours.loc[model]
+        recovered = Measured(own.tau_star / own.planted, abs(own.se / own.planted))
+        claims += [
+            Claim.bounded(f"Simulated tau*, {model}", "negative", Measured(own.tau_star, own.se), high=0),
+            Claim.bounded(f"Simulated tau* over the planted one, {model}", "", recovered, low=0.8, high=1.25),
+        ]
+    return claims
 
 
 def draw(table: pd.DataFrame) -> Figure:
@@ -155,8 +150,12 @@ def draw(table: pd.DataFrame) -> Figure:
     draw_traits(axes[0], models["alone"], OURS)
     draw_joint(axes[1], models["joint"], OURS, models["before"])
     draw_quintiles(axes[2], models["quintiles"])
-    axes[0].axvline(models["alone"].planted.iloc[0], color="k", linestyle="--", linewidth=0.8)
+    axes[0].axvline(
+        models["alone"].planted.iloc[0], color="k", linestyle="--", linewidth=0.8, label="planted"
+    )
+    axes[0].legend(loc="lower left")
     axes[2].plot(range(1, 6), models["quintiles"].planted[:5], "k_", markersize=14, label="planted")
+    axes[2].plot([], [], ":", color="0.3", linewidth=0.8, label="no enrichment")
     axes[2].legend(fontsize=7)
-    axes[0].set_title("Simulated traits; dashed: planted")
+    figure.suptitle(f"Simulated traits. {OURS} is ours. {BARS}", fontsize="small", style="italic")
     return figure

@@ -14,6 +14,8 @@ from matplotlib.figure import Figure
 import coalhmm
 from coalhmm.analyses.annotation import maf_bins, quantile_normalise
 from evaluation.framework import Claim, Size, means_table
+from evaluation.papers.looks import legend, method_colours
+from evaluation.papers.rows import SHARE
 from simulations.cohort import diversity, simulate_cohort
 from simulations.sweeps import MUTATION_RATE
 
@@ -73,18 +75,18 @@ def compare(table: pd.DataFrame) -> list[Claim]:
     best = truth.groupby("kb").r.mean().idxmax()
     lead = truth.r[truth.name == OURS].to_numpy() - truth.r[truth.kb == best].to_numpy()
     reason = (
-        "The paper's annotations are noisy estimates from other samples; ours are exact, from the same one."
+        "Our cohort is simulated and its annotations exact. The paper's are estimates from other samples."
     )
     return [
-        Claim.at_least(
-            f"Correlation with the truth: ASMC_avg less diversity at its best, {best:g} kb", 0, lead
+        Claim.bounded(
+            f"Correlation with the truth, less diversity's at its best, {best:g} kb", "", lead, low=0
         ),
         *(
             Claim.near(
                 f"Correlation of ASMC_avg with: {name}",
                 value,
                 other.r[other.name == name],
-                tolerance=0.1,
+                tolerance=SHARE,
                 reason=reason,
             )
             for name, value in PUBLISHED.items()
@@ -96,7 +98,8 @@ def draw(table: pd.DataFrame) -> Figure:
     figure = Figure(figsize=(10, 3), layout="constrained")
     left, right = figure.subplots(1, 2, width_ratios=[2.4, 1])
     example, truth = (table[table.kind == kind] for kind in ("example", "truth"))
-    palette = dict(zip(example.name.unique(), ("0.6", "#d55e00", "#0173b2"), strict=True))
+    palette = {"Truth": "0.6"} | method_colours([OURS], ["Diversity"])
+    example = example.replace({"name": {"Diversity, 10 kb": "Diversity"}})
     sns.lineplot(
         example.assign(kb=example.position / 1000),
         x="kb",
@@ -106,10 +109,20 @@ def draw(table: pd.DataFrame) -> Figure:
         linewidth=0.8,
         ax=left,
     )
-    left.set(title="Simulated", xlabel="Position (kb)", ylabel="Mean TMRCA (generations)")
-    left.legend(title=None, ncols=3)
+    left.set(
+        title="One replicate, with diversity in windows of 10 kb",
+        xlabel="Position (kb)",
+        ylabel="Mean TMRCA (generations)",
+    )
     sns.lineplot(
-        truth, x="kb", y="r", errorbar="se", marker="o", color="#0173b2", label="Diversity", ax=right
+        truth,
+        x="kb",
+        y="r",
+        errorbar="se",
+        marker="o",
+        color=palette["Diversity"],
+        label="Diversity",
+        ax=right,
     )
     ours = truth.r[truth.name == OURS]
     right.axhline(ours.mean(), color=palette[OURS], label=OURS)
@@ -117,5 +130,5 @@ def draw(table: pd.DataFrame) -> Figure:
         ours.mean() - ours.sem(), ours.mean() + ours.sem(), color=palette[OURS], alpha=0.2, linewidth=0
     )
     right.set(xscale="log", xlabel="Window of diversity (kb)", ylabel="Correlation with the truth")
-    right.legend()
+    legend(figure, "Bands: ± 1 standard error", [OURS])
     return figure

@@ -1,7 +1,7 @@
 """Supplementary Table 10: the number of haplotypes in the emission model.
 
 European arrays on 100 intervals of equal prior mass. RMSE is relative to the paper's model for sequence
-data with all 300 haplotypes. The paper's loss of accuracy at 50 haplotypes does not appear.
+data with all 300 haplotypes.
 """
 
 import pandas as pd
@@ -65,7 +65,7 @@ def measure(size: Size) -> pd.DataFrame:
 
 
 def compare(table: pd.DataFrame) -> list[Claim]:
-    return TABLE_10.claims(table)
+    return [*TABLE_10.claims(table), TABLE_10.change(table, "Gain in kinship r² from 50 haplotypes to 300")]
 
 
 def draw(table: pd.DataFrame) -> Figure:

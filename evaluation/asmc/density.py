@@ -14,14 +14,13 @@ import seaborn as sns
 from matplotlib.figure import Figure
 
 from coalhmm.bench import r2
-from evaluation.framework import Claim, Size, means_table, panels, shared_legend
+from evaluation.framework import Claim, Size, means_table, panels
 from evaluation.papers.accuracy import (
     ESTIMATES,
     WORKLOAD,
     accuracy,
     against,
     asmc_seq,
-    by_level,
     decode,
     scores_of,
     seeds,
@@ -30,7 +29,9 @@ from evaluation.papers.accuracy import (
     workload,
 )
 from evaluation.papers.accuracy import inputs as inputs
-from evaluation.papers.curves import LABELS, LINES, PALETTE, log_ticks, published_points
+from evaluation.papers.curves import LABELS, PALETTE, log_ticks, published_points
+from evaluation.papers.looks import BARS, LINES, legend
+from evaluation.papers.rows import SHARE
 
 CUT = WORKLOAD
 TABLE_11 = {
@@ -50,13 +51,14 @@ METRICS = {
     "pointwise_r2": "Pointwise r²",
     "rmse_percent": LABELS["rmse_percent"],
 }
+BIOBANK = 225  # array sites per Mb
 SEQUENCE, DEFAULTS = "sequence, the paper's model", "sequence, our defaults"
 
 
 def array_scores(seed: int, size: Size) -> Iterator[pd.DataFrame]:
     densest = workload("array", seed, size, density=max(TABLE_11))  # it holds the sites of all the others
     truth = densest.true_tmrca(*some_pairs(densest, size))
-    for density in TABLE_11:
+    for density in sorted([*TABLE_11, BIOBANK]):
         array = workload("array", seed, size, density=density)
         at = np.union1d(array.positions, standard_sites(seed, size))
         result = decode(array, size, at, times="recent")
@@ -84,22 +86,20 @@ def summary(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def compare(table: pd.DataFrame) -> list[Claim]:
-    dense = "The workload matters: with the paper's history and map, ours is within about 0.01."
-    sparse = "Not established. Even with the paper's history and map, ours is 0.04 to 0.06 lower."
-    found = by_level(table, "density", "mean", "own_kinship_r2")
-    (sequence,) = by_level(table[table["data"] == SEQUENCE], "data", "mean", "kinship_r2")
+    means = table[table["estimate"] == ESTIMATES["mean"]]
+
+    def claim(where: str, value: float, error: float, values: pd.Series) -> Claim:
+        return Claim.near(f"Kinship r², {where}", value, values, published_se=error, tolerance=SHARE)
+
+    def at(density: float) -> pd.Series:
+        return means.loc[means["density"] == density, "own_kinship_r2"]
+
+    sequence = means.loc[means["data"] == SEQUENCE, "kinship_r2"]
     return [
-        *(
-            Claim.near(
-                f"Kinship r² at {density:,g} per Mb",
-                value,
-                own,
-                published_se=error,
-                reason=dense if density > 225 else sparse,
-            )
-            for (density, (value, error)), own in zip(TABLE_11.items(), found, strict=True)
-        ),
-        Claim.near("Kinship r², sequence", 0.946, sequence, published_se=0.017),
+        claim("at the UK Biobank's density", 0.87, 0, at(BIOBANK)).testing("array"),
+        claim("sequence, as the text rounds it", 0.95, 0, sequence).testing("sequence"),
+        claim("sequence, as in Table 11", 0.946, 0.017, sequence),
+        *(claim(f"{density:,g} sites per Mb", *cell, at(density)) for density, cell in TABLE_11.items()),
     ]
 
 
@@ -110,10 +110,10 @@ def draw(table: pd.DataFrame) -> Figure:
     for ax, (metric, label) in zip(axes, METRICS.items(), strict=True):
         sns.lineplot(arrays, x="density", y=metric, hue="estimate", palette=PALETTE, ax=ax, **LINES)
         for estimate, level in sequence.groupby("estimate")[metric].mean().items():
-            ax.axhline(level, color=PALETTE[estimate], linewidth=0.8, linestyle="--")
-        ax.axvline(225, color="0.6", linewidth=0.8)
+            ax.axhline(level, color=PALETTE[estimate], lw=0.8, ls="--", label=f"{estimate}, from sequence")
+        ax.axvline(BIOBANK, color="0.6", linewidth=0.8, label="UK Biobank array")
         ax.set(xlabel="Array sites per Mb", ylabel=label)
         log_ticks(ax, (20, 50, 225, 700, 2000))
     published_points(axes[0], list(TABLE_11), list(TABLE_11.values()), "black", "Posterior mean, published")
-    shared_legend(figure)
+    legend(figure, BARS, [*PALETTE, *(f"{name}, from sequence" for name in PALETTE)], columns=3)
     return figure

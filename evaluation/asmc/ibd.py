@@ -1,9 +1,10 @@
 """`coalhmm ibd` beside ASMC, FastSMC and hap-ibd, on clean and on noisy arrays.
 
-The noise is 0.1% of alleles miscalled and a phase switch in every 10 cM. After a switch, a haplotype is
-scored against the genome that it then copies. Our caller is shown with its defaults, which give one
-score to a whole segment, and with `--profile --min-score 0.02`. ASMC is its posterior P(T < t) at every
-site of every pair, computed by our decoder. hap-ibd gets the best of three settings for each curve.
+The data have the ASMC paper's history and map. The noise is 0.1% of alleles miscalled and a phase switch in
+every 10 cM. After a switch, a haplotype is scored against the genome that it then copies. Our caller is
+shown with its defaults, which give one score to a whole segment, and with `--profile --min-score 0.02`.
+ASMC is also ours: `coalhmm asmc`'s P(T < t) at every site of every pair. hap-ibd gets the best of three
+settings for each curve.
 
 `area` is the whole area under the precision-recall curve, to which unreached recall adds nothing. The
 gains are the ASMC paper's: the percent more area over the recalls that both methods reach.
@@ -12,14 +13,19 @@ gains are the ASMC paper's: the percent more area over the recalls that both met
 from collections.abc import Iterator
 from typing import Any
 
+import msprime
 import pandas as pd
 import seaborn as sns
 from matplotlib.figure import Figure
 
 import coalhmm
 from coalhmm.bench import Dataset, PrecisionRecall, common_recall, run_method
-from evaluation.framework import Size, colours, means_table, panels, shared_legend
-from simulations.ibd import FASTSMC_TIMES, THRESHOLDS, IbdTruth, ibd_sample, with_noise
+from evaluation.framework import Size, means_table, panels
+from evaluation.papers.accuracy import inputs as inputs
+from evaluation.papers.accuracy import workload
+from evaluation.papers.curves import log_ticks
+from evaluation.papers.looks import BARS, LINES, legend, method_colours
+from simulations.ibd import FASTSMC_TIMES, THRESHOLDS, IbdTruth, with_noise
 
 OURS: dict[str, dict[str, Any]] = {"default": {}, "profile": {"profile": True, "min_score": 0.02}}
 HAP_IBD = [
@@ -27,6 +33,7 @@ HAP_IBD = [
     {"min_markers": 100},
     {"min_markers": 100, "min_seed": 0.3, "min_extend": 0.1, "max_gap": 5000},
 ]
+FEWER = {"haplotypes": 200, "ancestry_model": msprime.SMCK(1)}
 SEGMENTS: dict[str, Any] = {"pairs": 1, "outputs": ["segments"]}
 CUT = (
     "200 haplotypes, every twentieth site and 3 replicates; `--full` has 300 and 10. FastSMC without hashing "
@@ -101,7 +108,7 @@ def rows(dataset: Dataset, size: Size, unhashed: bool) -> Iterator[dict[str, Any
 def measure(size: Size) -> pd.DataFrame:
     found = []
     for seed in size.seeds(1, 3, 10):
-        clean = ibd_sample(seed, size.name)
+        clean = workload("array", seed, size, **size({}, FEWER, {}))
         for data, dataset in {"clean": clean, "noisy": with_noise(clean)}.items():
             unhashed = size(False, (seed, data) == (1, "clean"), True)
             found += [{"data": data} | row for row in rows(dataset, size, unhashed)]
@@ -111,25 +118,29 @@ def measure(size: Size) -> pd.DataFrame:
 def summary(table: pd.DataFrame) -> pd.DataFrame:
     columns = {"area": "Whole area", "default_gain": "Our gain (%)", "profile_gain": "With --profile (%)"}
     by = ["data", "threshold", "method"]
-    return means_table(table.sort_values(by[:2], kind="stable"), by, columns)
+    shown = table[table["threshold"].isin((50, 200, 600))]
+    return means_table(shown.sort_values(by[:2], kind="stable"), by, columns)
 
 
 def draw(table: pd.DataFrame) -> Figure:
-    figure, axes = panels(6, sharex=True)
-    labels = {"area": "Whole area", "default_gain": "Our gain (%)", "profile_gain": "Our gain, profile (%)"}
-    style: dict[str, Any] = {
-        "palette": colours(table["method"]),
-        "errorbar": "se",
-        "marker": "o",
-        "markersize": 4,
-    }
+    figure, axes = panels(8, columns=4, size=(2.9, 2.7))
+    own_methods = [*(f"coalhmm, {name}" for name in OURS), "ASMC"]
+    palette = method_colours(own_methods, ["FastSMC", "hap-ibd", "FastSMC, no hashing"])
+    style: dict[str, Any] = {"x": "threshold", "hue": "method", "palette": palette, **LINES}
     for row, (data, own) in enumerate(table.groupby("data")):
-        for ax, (column, label) in zip(axes[3 * row :], labels.items(), strict=False):
-            sns.lineplot(own.dropna(subset=column), x="threshold", y=column, hue="method", ax=ax, **style)
-            ax.set(xscale="log", xlabel="Threshold (generations)", ylabel=label, title=str(data).capitalize())
-            ax.set_xticks(ticks := [25, 50, 100, 200, 400, 600], map(str, ticks))
-            ax.minorticks_off()
-            if column != "area":
-                ax.axhline(0, color="0.6", linewidth=0.7)
-    shared_legend(figure)
+        first, *others = axes[4 * row : 4 * row + 4]
+        sns.lineplot(own.dropna(subset="area"), y="area", ax=first, **style)
+        first.set(title=f"{str(data).capitalize()} data", ylabel="Area under precision and recall")
+        for ax, rival in zip(others, ("FastSMC", "hap-ibd", "ASMC"), strict=True):
+            gains = own[own["method"] == rival]
+            for name in OURS:
+                ours_over = gains.assign(method=f"coalhmm, {name}").dropna(subset=f"{name}_gain")
+                if len(ours_over):
+                    sns.lineplot(ours_over, y=f"{name}_gain", ax=ax, **style)
+            ax.axhline(0, color="0.6", linewidth=0.7)
+            ax.set(title=f"{str(data).capitalize()}: over {rival}", ylabel="Our gain in area (%)")
+    for ax in axes:
+        ax.set_xlabel("Threshold (generations)")
+        log_ticks(ax, (25, 50, 100, 200, 600))
+    legend(figure, BARS, own_methods, columns=6)
     return figure

@@ -1,11 +1,11 @@
 """ASMC Supplementary Tables 1 and 3 and Supplementary Figure 9: IBD from the MAP time.
 
+The data are those of Figure 1B.
 A site is IBD if its pair's true TMRCA is under the threshold. As in the paper, ASMC ranks sites by their
 MAP time on 160 intervals, with the true history (Table 1) or a constant 10,000 diploids (Table 3), and
 the area under the precision-recall curve is taken over the recalls that both methods reach. The paper's
 Beagle 4.1 is replaced by its successor hap-ibd, ranked by length. Since the areas depend on where the
-rival's recall ends, ASMC's are also given over the paper's own recall ranges. The figure shows the first
-replicate, with the common range between the dotted lines.
+rival's recall ends, ASMC's are also given over the paper's own recall ranges.
 """
 
 from collections.abc import Iterator
@@ -18,8 +18,12 @@ from matplotlib.figure import Figure
 import coalhmm
 from coalhmm.bench import common_recall, run_method
 from coalhmm.bench.perturb import prior
-from evaluation.framework import Claim, Size, means_table, panels, shared_legend
-from simulations.ibd import THRESHOLDS, IbdTruth, ibd_sample
+from evaluation.framework import Claim, Size, means_table, panels
+from evaluation.papers.accuracy import inputs as inputs
+from evaluation.papers.accuracy import workload
+from evaluation.papers.looks import BLUES, OTHER_HUES, legend
+from evaluation.papers.rows import SHARE, together
+from simulations.ibd import THRESHOLDS, IbdTruth
 
 # The lowest and highest recall, ASMC's auPRC, and its percent gain over Beagle, at each threshold.
 PUBLISHED = {
@@ -44,6 +48,7 @@ PUBLISHED = {
         (0.00, 0.36, 0.28, 17.68),
     ],
 }
+AREA_SE = 0.01  # the largest that the tables print
 HAP_IBD = {"min_output": 0.1, "min_markers": 70}
 RECALLS = np.arange(1, 50) / 50
 DRAWN = (50, 200, 600)
@@ -51,7 +56,7 @@ CUT = "The pairs of 140 haplotypes, every twentieth site and 3 replicates; `--fu
 
 
 def rows(seed: int, size: Size) -> Iterator[dict[str, Any]]:
-    dataset = ibd_sample(seed, size.name)
+    dataset = workload("array", seed, size)
     truth = IbdTruth(dataset, size(20, 140, 300))
     rival = run_method(dataset, "hap-ibd", HAP_IBD, pairs=1, outputs=["segments"])
     pairs = list(zip(truth.first.tolist(), truth.second.tolist(), strict=True))
@@ -88,26 +93,31 @@ def summary(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def compare(table: pd.DataFrame) -> list[Claim]:
-    claims = []
-    for (history, limit), own in table.groupby(["history", "threshold"], sort=False):
-        *_, area, gain = PUBLISHED[history][THRESHOLDS.index(limit)]
-        where = f"{limit} generations, {history} history"
-        reason = "Cause not established; the history, the map and the array are stand-ins for the paper's."
-        claims.append(Claim.near(f"auPRC, {where}", area, own["paper_range"], tolerance=0.03, reason=reason))
-        reason = "The rival is hap-ibd at tuned settings, not Beagle 4.1 at its defaults."
-        claims.append(Claim.near(f"Gain (%), {where}", gain, own["gain"], tolerance=3, reason=reason))
-    return claims
+    claims, limits = [], ", ".join(map(str, THRESHOLDS))
+    for history, published in PUBLISHED.items():
+        runs = [table[(table["history"] == history) & (table["threshold"] == t)] for t in THRESHOLDS]
+        for limit, (*_, area, _), own in zip(THRESHOLDS, published, runs, strict=True):
+            what = f"auPRC, {limit} generations, {history} history"
+            claim = Claim.near(what, area, own["paper_range"], published_se=AREA_SE, tolerance=SHARE)
+            claims.append(claim.testing("ibd" if history == "true" else ""))
+        gains = [Claim.bounded("", "not compared", own["gain"], low=0) for own in runs]
+        claims.append(together(f"Gain over hap-ibd (%) at {limits}, {history} history", gains))
+    printed = "; ".join(f"{gain:g}" for *_, gain in PUBLISHED["true"])
+    beagle = Claim.untested(f"Gain over Beagle (%) at {limits}", printed, "Beagle 4.1 is not run.")
+    return [*claims, beagle.testing("beagle")]
 
 
 def draw(table: pd.DataFrame) -> Figure:
     figure, axes = panels(len(DRAWN), sharey=True)
+    palette = {"ASMC, MAP time": BLUES[0], "hap-ibd": OTHER_HUES[1]}
     first = table[(table["history"] == "true") & (table["replicate"] == 1)].set_index("threshold")
     for ax, limit in zip(axes, DRAWN, strict=True):
-        for name, label in {"asmc": "ASMC, MAP time", "hap_ibd": "hap-ibd"}.items():
+        for name, (label, colour) in zip(("asmc", "hap_ibd"), palette.items(), strict=True):
             if isinstance(points := first.loc[limit].get(f"{name}_curve"), str):
-                ax.plot(*np.array(points.split(), float).reshape(-1, 2).T, label=label)
-        ax.vlines(first.loc[limit, ["low", "high"]].tolist(), 0, 1, color="0.4", linestyle=":")
+                ax.plot(*np.array(points.split(), float).reshape(-1, 2).T, color=colour, label=label)
+        common = first.loc[limit, ["low", "high"]].tolist()
+        ax.vlines(common, 0, 1, color="0.4", linestyle=":", label="Recalls that both reach")
         ax.set(title=f"Under {limit} generations", xlabel="Recall", xlim=(-0.02, 1.02), ylim=(0, 1.02))
     axes[0].set_ylabel("Precision")
-    shared_legend(figure)
+    legend(figure, "The first replicate", ["ASMC, MAP time"])
     return figure

@@ -22,7 +22,7 @@ from evaluation.papers.accuracy import (
 )
 from evaluation.papers.accuracy import inputs as inputs
 from evaluation.papers.curves import REASONS, AccuracyTable
-from evaluation.papers.rows import row_claim
+from evaluation.papers.rows import POINTS, row_claim
 
 CUT = WORKLOAD
 TABLE_5 = AccuracyTable(
@@ -52,21 +52,14 @@ def measure(size: Size) -> pd.DataFrame:
 
 def compare(table: pd.DataFrame) -> list[Claim]:
     baseline = "The published baseline cannot be sequence data; see the last two rows."
-    of_array = {
-        "mean": "Ours share their simulations and are flat. The published values scatter by 1.5 "
-        "with no standard errors.",
-        "map": "Both rise with the number of intervals, ours faster. At 100, asmc-asmc's MAP has the "
-        "same RMSE as ours, so this baseline does not fit the published column either.",
-    }
-    reasons = REASONS | {("rmse_percent", estimate): baseline for estimate in ESTIMATES}
     return [
-        *TABLE_5.claims(table, reasons, r2_rounding=0.005),
+        *TABLE_5.claims(table, REASONS | {"rmse_percent": baseline}),
         *(
             row_claim(
                 f"RMSE above that of the array's posterior mean (%), {label}",
                 TABLE_5.cells["rmse_percent", estimate],
                 by_level(table, "intervals", estimate, "rmse_percent_of_array"),
-                reason=of_array[estimate],
+                tolerance=POINTS,
             )
             for estimate, label in ESTIMATES.items()
         ),

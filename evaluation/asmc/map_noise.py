@@ -2,7 +2,7 @@
 
 European arrays on 160 intervals. Each distance between neighbouring markers is raised or lowered, at random,
 by the given share. RMSE is relative to the paper's model for sequence data with the true map. The published
-table has no standard errors, so only ours, and the rounding of its r², count towards agreement.
+table has no standard errors, so only ours are counted.
 """
 
 import pandas as pd
@@ -63,7 +63,8 @@ def measure(size: Size) -> pd.DataFrame:
 
 
 def compare(table: pd.DataFrame) -> list[Claim]:
-    return TABLE_4.claims(table, r2_rounding=0.005)
+    change = TABLE_4.change(table, "Change in kinship r² from the true map to 100% noise")
+    return [change.testing("map"), *TABLE_4.claims(table)]
 
 
 def draw(table: pd.DataFrame) -> Figure:

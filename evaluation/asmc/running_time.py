@@ -4,7 +4,7 @@ Sequence data of 100 Europeans, on intervals of equal prior mass. Time is proces
 pair, scaled to a genome of 3,235 Mb; memory is the peak of a whole process. "By site" is the paper's model
 and "by window" our default. SMC++ is not run. In its place is a dense-matrix baseline: plain
 forward-backward in NumPy, with a step for each site. It costs intervals², where SMC++ costs intervals³.
-Published points come from the authors' machine, so only their slopes can be compared with ours.
+Published points come from the authors' machine and from 5 Mb, so only their slopes can be compared with ours.
 """
 
 import numpy as np
@@ -13,15 +13,16 @@ import seaborn as sns
 from matplotlib.figure import Figure
 
 from coalhmm.bench import run_method, simulate, standard
-from evaluation.framework import Claim, Size, colours, mean_se, panels, shared_legend
-from evaluation.papers.curves import LINES, log_ticks, published_points
+from evaluation.framework import Claim, Size, mean_se, panels
+from evaluation.papers.curves import log_ticks, published_points
+from evaluation.papers.looks import BARS, GREYS, LINES, legend, method_colours
+from evaluation.papers.rows import SLOPE
 from simulations.dense_hmm import dense_matrix
 
 ALONE = True
 CUT = (
-    "asmc-asmc and the dense matrix decode 1 Mb, which lowers their memory, and coalhmm the paper's 5 Mb. "
-    "There are 3 replicates, but one of asmc-asmc, whose tables take a minute, and one of memory. "
-    "`--full` has 5 Mb and 10 replicates of everything."
+    "Every method decodes 1 Mb. There are 3 replicates, but one of asmc-asmc, whose tables take a minute, "
+    "and one of memory. `--full` has the paper's 5 Mb and 10 replicates of everything."
 )
 GENOME = 3235e6
 INTERVALS = (20, 40, 80, 160, 320, 640)
@@ -46,24 +47,21 @@ TABLE_12 = {
     ("gb", "SMC++"): ((0.37, 0.03), (0.83, 0.02), (1.63, 0.02), (3.67, 0.12), (9.88, 0.31), (21.67, 1.25)),
 }
 COSTS = {"seconds": "Seconds for a pair of genomes", "gb": "Peak memory (GB)"}
-BY_SITE, REFERENCE, DENSE = "coalhmm, by site", "asmc-asmc", "Dense-matrix baseline"
+BY_WINDOW, BY_SITE = "coalhmm, by window", "coalhmm, by site"
+REFERENCE, DENSE = "asmc-asmc", "Dense-matrix baseline"
 
 
 def measure(size: Size) -> pd.DataFrame:
     rows = []
     for seed in size.seeds(1, 3, 10):
-        long, short = (
-            simulate(standard(haplotypes=size(20, 100), length=length), seed)
-            for length in size((1e5, 1e5), (5e6, 1e6), (5e6, 5e6))
-        )
-        spacing, isolate = short.haplotypes.end // short.haplotypes.num_sites, size(False, seed == 1, True)
+        dataset = simulate(standard(haplotypes=size(20, 100), length=size(1e5, 1e6, 5e6)), seed)
+        length, isolate = dataset.haplotypes.end, size(False, seed == 1, True)
         runs = {
-            "coalhmm, by window": (long, "asmc", {}, size(16, 512)),
-            BY_SITE: (long, "asmc", {"emission": "csfs"}, size(16, 256)),
-            DENSE: (short, dense_matrix, {"window": spacing}, size(16, 64)),
-        } | ({REFERENCE: (short, "asmc-asmc", {}, 64)} if isolate else {})
-        for name, (dataset, method, parameters, pairs) in runs.items():
-            length = dataset.haplotypes.end
+            BY_WINDOW: ("asmc", {}, size(16, 2048)),
+            BY_SITE: ("asmc", {"emission": "csfs"}, size(16, 1024)),
+            DENSE: (dense_matrix, {"window": length // dataset.haplotypes.num_sites}, size(16, 64)),
+        } | ({REFERENCE: ("asmc-asmc", {}, 64)} if isolate else {})
+        for name, (method, parameters, pairs) in runs.items():
             for count in size(INTERVALS[:3], INTERVALS):
                 run = run_method(dataset, method, parameters | {"times": count}, pairs=pairs, isolate=isolate)
                 labels = {"method": name, "intervals": count, "replicate": seed, "mb": length / 1e6}
@@ -92,26 +90,30 @@ def compare(table: pd.DataFrame) -> list[Claim]:
         return [slope(run["intervals"], run["seconds"]) for _, run in own.groupby("replicate")]
 
     published = slope(INTERVALS[1:], [value for value, _ in TABLE_12["seconds", "ASMC-seq"][1:]]).round(2)
+    what = "Slope of log time on log intervals, 40 to 640"
     return [
-        Claim.near(
-            f"Slope of log time on log intervals, 40 to 640, {name}", published, slopes(name), tolerance=0.1
-        )
-        for name in (BY_SITE, REFERENCE)
+        Claim.near(f"{what}, {BY_SITE}", published, slopes(BY_SITE), tolerance=SLOPE).testing("linear"),
+        Claim.near(f"{what}, {REFERENCE}", published, slopes(REFERENCE), tolerance=SLOPE),
+        Claim.untested("Speed over SMC++'s", "100 to 10,000", "SMC++ is not run.").testing("smcpp"),
     ]
 
 
 def draw(table: pd.DataFrame) -> Figure:
-    figure, axes = panels(2, size=(4.2, 3.8))
-    palette = colours(table["method"])
-    for ax, (cost, label) in zip(axes, COSTS.items(), strict=True):
+    figure, (seconds, memory, published_memory) = panels(3, size=(3.5, 3.9))
+    palette, mb = method_colours([BY_WINDOW, BY_SITE], [REFERENCE, DENSE]), table["mb"].iloc[0]
+    for cost, ax, published_ax in (("seconds", seconds, seconds), ("gb", memory, published_memory)):
         own = table[table[cost].notna()]
         if len(own):
             sns.lineplot(own, x="intervals", y=cost, hue="method", palette=palette, ax=ax, **LINES)
-        for name, colour in (("ASMC-seq", "black"), ("SMC++", "0.6")):
-            published_points(ax, INTERVALS, TABLE_12[cost, name], colour, f"{name}, published")
-        ax.set(yscale="log", xlabel="Time intervals", ylabel=label)
-        log_ticks(ax, INTERVALS)
-    lengths = table.groupby("method")["mb"].first()
-    axes[1].set_title(f"coalhmm: {lengths[BY_SITE]:g} Mb; dense and asmc-asmc: {lengths[DENSE]:g}")
-    shared_legend(figure, columns=3)
+        for name, grey in zip(("ASMC-seq", "SMC++"), GREYS, strict=True):
+            published_points(published_ax, INTERVALS, TABLE_12[cost, name], grey, f"{name}, published")
+        for each in (ax, published_ax):
+            each.set(yscale="log", xlabel="Time intervals", ylabel=COSTS[cost])
+            log_ticks(each, INTERVALS)
+    seconds.set_title("Time, scaled to a whole genome")
+    memory.set_title(f"Memory for {mb:g} Mb, measured")
+    published_memory.set_title("Memory for 5 Mb, published")
+    memory.sharey(published_memory)
+    memory.autoscale(axis="y")
+    legend(figure, f"{BARS}, where there are replicates", [BY_WINDOW, BY_SITE], columns=3)
     return figure

@@ -2,8 +2,8 @@
 
 SIMULATED: the paper's UK Biobank data are restricted. Europeans on an array, with hotspots, a local Ne that
 varies threefold, and a sweep to frequency 0.7 in the middle of every second chromosome (triangles). Below
-the Manhattan plot of DRC 150: the enrichment of recent coalescence around the two top loci, and the
-paper's Gamma null, fitted on the chromosomes without a sweep.
+the Manhattan plot of DRC 150: the enrichment of recent coalescence at the peaks of the two highest
+chromosomes, significant or not, and the paper's Gamma null, fitted on the chromosomes without a sweep.
 """
 
 from typing import Any
@@ -84,22 +84,19 @@ def papers_null(table: pd.DataFrame) -> tuple[np.ndarray, Any]:
 
 
 def compare(table: pd.DataFrame) -> list[Claim]:
-    (neutral, tested), claims = papers_null(table), []
+    neutral, tested = papers_null(table)
+    restricted = "The UK Biobank's genotypes are restricted."
+    claims = [Claim.untested("Significant loci in the UK Biobank", "12", restricted).testing("loci")]
     weak = "The sample is small, and sweeps on half of the chromosomes widen a null that is fitted on all."
-    for name, p in (("Default null", table.p), ("Gamma null of neutral regions", tested.p if tested else 1)):
+    for name, p, reason in (
+        ("Default null", table.p, weak),
+        ("Gamma null of neutral regions", tested.p if tested else 1, ""),
+    ):
         significant = pd.Series(p, table.index) < 0.05 / len(table)
-        hits, false = significant[table.planted.notna()], table.contig[significant & neutral].nunique()
-        found = f"{hits.sum()} of {len(hits)}"
+        hits, false = significant[table.planted.notna()], significant[neutral].groupby(table.contig).any()
         claims += [
-            Claim(f"{name}: planted sweeps found", "12 real loci", found, bool(hits.all()), weak, "all"),
-            Claim(
-                f"{name}: neutral chromosomes with a locus",
-                "unknown",
-                str(false),
-                false == 0,
-                "The tail of DRC is heavier than this null's.",
-                "none",
-            ),
+            Claim.share(f"{name}: planted sweeps found", "", hits, low=0.8, reason=reason),
+            Claim.share(f"{name}: neutral chromosomes with a locus", "", false, high=0.05),
         ]
     return claims
 
@@ -114,6 +111,8 @@ def draw_gamma_null(axes: np.ndarray, table: pd.DataFrame) -> None:
         axes[0].locator_params("x", nbins=5)
         axes[0].legend()
         draw_qq(axes[1], pd.DataFrame({"p": tested.p, "in_null": tested.used})[neutral])
+        axes[0].set_title("Chromosomes without a sweep")
+        axes[1].set(title="Their p-values under the Gamma fit", ylabel="Observed \N{MINUS SIGN}log₁₀ p")
 
 
 def draw(table: pd.DataFrame) -> Figure:
@@ -123,17 +122,22 @@ def draw(table: pd.DataFrame) -> Figure:
     ax = above.subplots()
     draw_manhattan(ax, table, found, 0.05 / len(table))
     planted = GenomeAxis(table.contig, (table.start + table.end) / 2).x[table.planted.notna()]
-    ax.plot(planted, np.zeros(len(planted)), "k^", clip_on=False, markersize=4)
-    ax.set_title("Simulated cohort: DRC 150")
+    ax.plot(planted, np.zeros(len(planted)), "k^", clip_on=False, markersize=4, label="Planted sweep")
+    ax.plot([], [], "--", color="#d55e00", linewidth=0.8, label="Genome-wide significance")
+    ax.set(title="Simulated cohort: DRC 150 (ours)", xlabel="Chromosome")
+    ax.legend(loc="upper right")
     ratios = table.filter(like=_AT)
     ends = np.array([float(name.removeprefix(_AT)) for name in ratios])
     places = {name: ("window", table[name].to_numpy()) for name in ("contig", "start", "end")}
     times = {"interval_start": ("interval", np.append(0, ends[:-1])), "interval_end": ("interval", ends)}
     enrichment = xarray.DataArray(ratios.to_numpy(), places | times, ("window", "interval"))
-    for ax, locus in zip(
-        below.subplots(1, len(found[:2]) or 1, squeeze=False)[0], found.itertuples(), strict=False
-    ):
-        draw_enrichment(ax, enrichment, locus.contig, locus.start, locus.end, OLDEST)
-        ax.set_title(f"Planted: {locus.planted if pd.notna(locus.planted) else 'none'}")
+    peaks = table.sort_values("p").drop_duplicates("contig").head(2)
+    for ax, peak in zip(below.subplots(1, 2), peaks.itertuples(), strict=True):
+        significant = pd.notna(peak.locus)
+        where = found.loc[peak.locus] if significant else peak
+        draw_enrichment(ax, enrichment, peak.contig, where.start, where.end, OLDEST)
+        sweep = ", ".join(table.planted[table.contig == peak.contig].dropna()) or "none"
+        title = f"{'Significant' if significant else 'Not significant'}. Planted: {sweep}"
+        ax.set(title=title, xlabel=f"Position on chromosome {peak.contig} (Mb)")
     draw_gamma_null(last.subplots(1, 2), table)
     return figure

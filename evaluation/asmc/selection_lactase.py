@@ -6,15 +6,19 @@ has the same prior, Tennessen et al.'s Europeans. The region is too short for p-
 
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
 import coalhmm
 from evaluation.framework import Claim, Size, panels
+from evaluation.framework.claims import Measured
+from evaluation.papers.looks import BLUES
 from simulations import public_files
 from simulations.sweeps import MUTATION_RATE, europeans
 
 POPULATIONS = ("CEU", "GBR", "FIN", "TSI", "CHB", "YRI")
+NORTHERN = ["CEU", "GBR", "FIN"]
 REGION, RS4988235 = "2:136400000-136700000", 136_608_646
 _FILES = ("lct/DERIVED_1kg_2504_LCT.vcf.gz", "lct/1kg_phase3.panel", "maps/chr2.b37.gmap.gz")
 
@@ -54,15 +58,13 @@ def summary(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def compare(table: pd.DataFrame) -> list[Claim]:
-    what, published = (
-        "DRC 150, the lower of CEU and GBR over the higher of TSI and YRI",
-        "the top locus in Britain",
-    )
     if "drc" not in table:
-        return [Claim(what, published, "", None)]
-    drc = at_the_variant(table)
-    ratio = drc.reindex(["CEU", "GBR"]).min() / drc.reindex(["TSI", "YRI"]).max()
-    return [Claim(what, published, f"{ratio:.0f}", bool(ratio >= 5), rule="5 or more")]
+        return []
+    logs = np.log10(at_the_variant(table))
+    north, rest = logs[logs.index.isin(NORTHERN)], logs[~logs.index.isin(NORTHERN)]
+    lead = Measured(north.mean() - rest.mean(), np.hypot(north.sem(), rest.sem()), len(north) - 1)
+    what = "log₁₀ DRC 150 in northern Europeans less that in the others"
+    return [Claim.bounded(what, "the top locus in Britain", lead, low=np.log10(5))]
 
 
 def draw(table: pd.DataFrame) -> Figure:
@@ -72,6 +74,8 @@ def draw(table: pd.DataFrame) -> Figure:
         ax.text(0.5, 0.5, "No 1000 Genomes files were given.", ha="center")
         return figure
     drc = at_the_variant(table)
-    ax.bar(drc.index, drc, color="#0173b2")
-    ax.set(yscale="log", ylim=(drc.min() / 3, None), ylabel="DRC 150 in the window of rs4988235")
+    ax.plot(drc.index, drc, "o", color=BLUES[0])
+    ax.grid(axis="x", color="0.9")
+    ax.set(yscale="log", xlabel="1000 Genomes population", ylabel="DRC 150 at rs4988235")
+    ax.set_title("coalhmm (ours); one value for each population")
     return figure

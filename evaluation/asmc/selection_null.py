@@ -16,7 +16,9 @@ from matplotlib.figure import Figure
 
 import coalhmm
 from coalhmm.analyses.selection import assess, effective_count
-from evaluation.framework import Claim, Size, colours, panels, shared, shared_legend
+from evaluation.framework import Claim, Size, panels, shared
+from evaluation.framework.claims import Measured
+from evaluation.papers.looks import BARS, legend, method_colours
 from simulations.neutral_genomes import POPULATIONS, neutral_genome
 
 CUT = (
@@ -77,7 +79,8 @@ def measure(size: Size) -> pd.DataFrame:
 def pooled(table: pd.DataFrame) -> pd.DataFrame:
     sums = table.groupby(["population", "max_time", "null", "level"], sort=False).sum().reset_index()
     ratio = sums.below / sums.windows / sums.level
-    return sums.assign(ratio=ratio, se=ratio * np.sqrt(2 / sums.runs.clip(1)))  # runs of geometric length
+    se = ratio * np.sqrt(2 / sums.runs.where(sums.runs > 0))  # runs of geometric length
+    return sums.assign(ratio=ratio, se=se)
 
 
 def summary(table: pd.DataFrame) -> pd.DataFrame:
@@ -96,16 +99,16 @@ def compare(table: pd.DataFrame) -> list[Claim]:
 
     def claim(key: tuple[Any, ...], published: str, low: float, high: float, reason: str) -> Claim:
         own, what = at.loc[key], "{}, T = {}, {}: share with p < {} over nominal".format(*key)
-        agrees = bool(low <= own.ratio <= high)
-        return Claim(what, published, f"{own.ratio:.2f} ({own.se:.2f})", agrees, reason, f"{low} to {high}")
+        ratio = Measured(own.ratio, own.se, own.runs)
+        return Claim.bounded(what, published, ratio, low=low, high=high, reason=reason)
 
-    few = "In our smaller sample, under one pair coalesces within 20 generations in a typical window."
+    few = "In our smaller sample, few pairs coalesce this recently."
     chance = "Few separate peaks reach this level."
     return [
         claim(("European", 150, "gamma", 0.001), "moderate inflation", 1, 5, chance),
         *(claim(("European", 20, null, 0.01), "a close fit", 0.5, 2, few) for null in ("gamma", "normal")),
         *(
-            claim((population, 150, DEFAULT, level), "1 (nominal)", 0.5, 2, chance)
+            claim((population, 150, DEFAULT, level), "", 0.5, 2, chance)
             for population in ("growing", "bottlenecked")
             for level in (0.01, 0.001)
         ),
@@ -115,20 +118,28 @@ def compare(table: pd.DataFrame) -> list[Claim]:
 def draw(table: pd.DataFrame) -> Figure:
     shares = pooled(table).query("below > 0")
     figure, axes = panels(len(TIMES) * len(POPULATIONS), columns=len(POPULATIONS), sharex=True, sharey=True)
-    palette, diagonal = colours(table.null), np.array([0, 4.3])
+    palette, diagonal = method_colours([DEFAULT, SHORT], ["gamma", "normal"]), np.array([0, 4.3])
     cells = [(time, population) for time in TIMES[::-1] for population in POPULATIONS]
     for ax, (time, population) in zip(axes, cells, strict=True):
         ax.fill_between(
-            diagonal, diagonal - np.log10(2), diagonal + np.log10(2), color="0.9", label="factor of 2"
+            diagonal,
+            diagonal - np.log10(2),
+            diagonal + np.log10(2),
+            color="0.9",
+            label="Within a factor of 2",
         )
         for null, own in shares[(shares.max_time == time) & (shares.population == population)].groupby(
             "null", sort=False
         ):
             expected = -np.log10(own.below / own.windows)
-            ax.plot(expected, -np.log10(own.level), "o-", markersize=3, color=palette[null], label=null)
+            error = own.se / own.ratio / np.log(10)
+            style = {"fmt": "o-", "ms": 3, "elinewidth": 0.6, "color": palette[null], "label": null}
+            ax.errorbar(expected, -np.log10(own.level), xerr=error, **style)
         minus_log = "\N{MINUS SIGN}log₁₀ p"
         ax.set(
-            title=f"{population}, T = {time}", xlabel=f"Expected {minus_log}", ylabel=f"Observed {minus_log}"
+            title=f"{population.capitalize()}, DRC {time}",
+            xlabel=f"Expected {minus_log}",
+            ylabel=f"Observed {minus_log}",
         )
-    shared_legend(figure)
+    legend(figure, BARS, [DEFAULT, SHORT], columns=5)
     return figure

@@ -15,6 +15,7 @@ standing variant are unrelated beyond 400 generations.
 import logging
 from collections.abc import Iterator
 from importlib.util import find_spec
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -23,7 +24,8 @@ import seaborn as sns
 from matplotlib.figure import Figure
 
 import coalhmm
-from evaluation.framework import Claim, Size, colours, mean_se, panels, shared, shared_legend
+from evaluation.framework import Claim, Size, mean_se, panels, shared
+from evaluation.papers.looks import BARS, LINES, legend, method_colours
 from simulations import sweep_statistics as statistics
 from simulations.sweeps import RECOMBINATION_RATE, chromosome, europeans, on_array, trajectory
 
@@ -124,65 +126,38 @@ def compare(table: pd.DataFrame) -> list[Claim]:
     def at(method: str, panel: str, value: float) -> pd.DataFrame:
         return table[(table.method == method) & (table.panel == panel) & (table.value == value)]
 
-    def claim(what: str, published: str, own: pd.Series, agrees: Any, rule: str, reason: str) -> Claim:
-        return Claim(what, published, mean_se(own), bool(agrees) if own.notna().any() else None, reason, rule)
-
-    few = "Our sample is a fifteenth of the paper's."
-    power, old = at(DRC_150, "s", 0.03).detected, at(DRC_150, "stopped", 2000).detected
-    recent, sds = at(DRC_150, "stopped", 400).detected, at(SDS, "stopped", 400).detected
-    claims = [
-        claim("Power of DRC 150 at s = 0.03", "high", power, power.mean() >= 0.8, "0.8 or more", few),
-        claim(
-            "Its power 400 generations after a sweep",
-            "high",
-            recent,
-            recent.mean() >= 0.8,
-            "0.8 or more",
-            few,
-        ),
-        claim(
-            "Its power after 2,000",
-            "low",
-            old,
-            old.mean() <= 0.5,
-            "0.5 or less",
-            "An array dates old sharing loosely.",
-        ),
-        claim(
-            "Power of SDS after 400",
-            "low",
-            sds,
-            sds.mean() <= 0.5,
-            "0.5 or less",
-            f"{few} Its tips are longer.",
-        ),
+    few = "Our sample and our replicates are far fewer than the paper's."
+    powers: list[tuple[str, pd.DataFrame, str]] = [
+        ("DRC 150 at s = 0.03", at(DRC_150, "s", 0.03), "high"),
+        ("DRC 150, 400 generations after a sweep", at(DRC_150, "stopped", 400), "high"),
+        ("DRC 150, 2,000 generations after", at(DRC_150, "stopped", 2000), "low"),
+        ("SDS, 400 generations after", at(SDS, "stopped", 400), "low"),
     ]
+    claims = []
+    for what, own, published in powers:
+        low, high = (0.8, np.inf) if published == "high" else (-np.inf, 0.5)
+        claim = Claim.share(f"Power of {what}", published, own.detected, low=low, high=high, reason=few)
+        claims.append(claim.testing("power" if what.startswith("DRC") else ""))
     for method in (IHS_ARRAY, IHS_SEQUENCE, SDS):
-        lead = pd.Series(at(DRC_150, "s", 0.03).z.to_numpy() - at(method, "s", 0.03).z.to_numpy())
-        claims.append(
-            claim(
-                f"z of DRC 150 less z of {method}, s = 0.03", "above 0", lead, lead.mean() > 0, "above 0", few
-            )
-        )
+        lead = at(DRC_150, "s", 0.03).z.to_numpy() - at(method, "s", 0.03).z.to_numpy()
+        claims.append(Claim.bounded(f"z of DRC 150 less z of {method}, s = 0.03", "higher", lead, low=0))
     return claims
 
 
 def draw(table: pd.DataFrame) -> Figure:
     table = table.dropna(subset="detected")
-    figure, axes = panels(4, columns=2, size=(4.2, 2.9), sharex="col")
-    style: dict[str, Any] = {
-        "hue": "method",
-        "palette": colours(table.method),
-        "errorbar": "se",
-        "marker": "o",
-    }
-    labels = {"s": "Selection coefficient", "stopped": "Generations since selection stopped"}
-    for column, (panel, label) in enumerate(labels.items()):
-        for ax, y in zip(axes[column::2], ("z", "detected"), strict=True):
-            sns.lineplot(table[table.panel == panel], x="value", y=y, err_style="bars", ax=ax, **style)
-            ax.set(xlabel=label, ylabel="Standardised score" if y == "z" else "Power at a 5% level")
-        axes[column].set_yscale("symlog", linthresh=1, linscale=0.5)
-        axes[column].set_ylim(bottom=-1.2)
-        axes[column].yaxis.set_major_formatter("{x:g}")
-    shared_legend(figure)
+    figure, axes = panels(4, columns=2, size=(4.2, 3.1), sharey="row")
+    palette = method_colours([DRC_150, DRC_20], [IHS_ARRAY, IHS_SEQUENCE, SDS])
+    across = {"s": "Selection coefficient", "stopped": "Generations since selection stopped"}
+    upward = {"z": "Standardised score (log scale above 1)", "detected": "Power at a 5% level"}
+    for ax, (y, panel) in zip(axes, product(upward, across), strict=True):
+        own = table[table.panel == panel]
+        sns.lineplot(own, x="value", y=y, hue="method", palette=palette, ax=ax, **LINES)
+        ax.set_xlabel(across[panel])
+        ax.set_ylabel(upward[y], visible=True)
+        ax.tick_params(labelleft=True)
+    axes[0].set_yscale("symlog", linthresh=1, linscale=0.5)
+    axes[0].set_yticks(ticks := [-1, 0, 1, 3, 10, 30, 100], map(str, ticks))
+    axes[0].set_ylim(-1.2, max(110, 1.2 * table.groupby(["panel", "value", "method"]).z.mean().max()))
+    legend(figure, BARS, [DRC_150, DRC_20], columns=5)
     return figure

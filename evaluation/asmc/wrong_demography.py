@@ -1,7 +1,8 @@
 """Supplementary Table 2: a wrong demographic model.
 
-European arrays, decoded on 160 intervals as if from a constant 10,000 diploids. Changes are relative to
-the true history. Half and twice that size are added, to show how much the size matters.
+European arrays, decoded on 160 intervals as if from a constant size. Changes are relative to the true
+history. The paper says 10,000 diploids, but its program counts haploids, so the table is also compared with
+10,000 haploids, which are 5,000 diploids. A size of 20,000 shows the other direction.
 """
 
 import pandas as pd
@@ -10,6 +11,7 @@ from coalhmm import SizeHistory
 from evaluation.framework import Claim, Size, means_table
 from evaluation.papers.accuracy import ESTIMATES, WORKLOAD, accuracy, against, by_level, seeds, workload
 from evaluation.papers.accuracy import inputs as inputs
+from evaluation.papers.rows import POINTS, SHARE
 
 CUT = WORKLOAD
 METRICS = {"rmse_percent": "Change in RMSE (%)", "kinship_r2_percent": "Change in kinship r² (%)"}
@@ -19,6 +21,8 @@ TABLE_2 = {
     ("kinship_r2_percent", "mean"): (-0.43, 0.49),
     ("kinship_r2_percent", "map"): (1.28, 1.29),
 }
+TOLERANCES = {"rmse_percent": POINTS, "kinship_r2_percent": 100 * SHARE}
+READINGS = {10_000: "10,000 diploids, as printed", 5_000: "read as 10,000 haploids"}
 SIZES = (10_000, 5_000, 20_000)
 
 
@@ -38,15 +42,14 @@ def summary(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def compare(table: pd.DataFrame) -> list[Claim]:
-    own = table[table["diploids"] == SIZES[0]]
-    reason = "Not established. The gap is there with or without the paper's history and map."
     return [
         Claim.near(
-            f"{METRICS[metric]}, {ESTIMATES[estimate]}",
+            f"{METRICS[metric]}, {ESTIMATES[estimate]}, {reading}",
             value,
-            by_level(own, "diploids", estimate, metric)[0],
+            by_level(table[table["diploids"] == diploids], "diploids", estimate, metric)[0],
             published_se=error,
-            reason=reason,
-        )
+            tolerance=TOLERANCES[metric],
+        ).testing("history" if (diploids, estimate) == (10_000, "mean") else "")
+        for diploids, reading in READINGS.items()
         for (metric, estimate), (value, error) in TABLE_2.items()
     ]

@@ -18,8 +18,10 @@ RULES = (
     "A **reproduction** tests a published number. A **self-check** tests only a direction, or a target of "
     "our own. Each row states the range that counts as agreeing. It **agrees** if our whole 90% interval, "
     "widened by the published error, is inside that range, **disagrees** if the interval is wholly outside, "
-    "and is otherwise **inconclusive**. So noise never earns agreement."
+    "and is otherwise **inconclusive**. So noise never earns agreement. A value printed without an error is "
+    "taken as exact."
 )
+_NOTES = {"disagrees": "The cause is not established.", "inconclusive": "The interval is too wide to tell."}
 
 
 def _replicates(values: ArrayLike) -> pd.Series:
@@ -57,6 +59,27 @@ def overall(verdicts: Iterable[Verdict]) -> Verdict:
     return "disagrees" if "disagrees" in found else found.pop() if len(found) == 1 else "inconclusive"
 
 
+def tally(verdicts: Sequence[Verdict]) -> str:
+    """
+    >>> tally(["agrees", "inconclusive", "agrees", "disagrees"])
+    '2 agree, 1 disagrees, 1 inconclusive'
+    """
+    counts = {own: verdicts.count(own) for own in VERDICTS if own in verdicts}
+    return ", ".join(f"{n} {own.removesuffix('s') if n > 1 else own}" for own, n in counts.items())
+
+
+def _place(lower: float, upper: float, low: float, high: float) -> Verdict:
+    """Of the interval from `lower` to `upper`, against the range from `low` to `high`."""
+    if low <= lower and upper <= high:
+        return "agrees"
+    return "disagrees" if upper < low or lower > high else "inconclusive"
+
+
+def _limits(low: float, high: float) -> str:
+    sides = (("above", low), ("below", high))
+    return " and ".join(f"{side} {at:.3g}" for side, at in sides if np.isfinite(at))
+
+
 @dataclass(frozen=True)
 class Measured:
     """A mean, its standard error (NaN if unknown) and that error's degrees of freedom."""
@@ -81,9 +104,7 @@ class Measured:
         joint = np.hypot(self.se, published_se)
         freedom = self.freedom * (joint / self.se) ** 4 if self.se else np.inf
         noise = joint * stats.t.ppf(0.95, freedom)
-        if low <= self.mean - noise and self.mean + noise <= high:
-            return "agrees"
-        return "disagrees" if self.mean + noise < low or self.mean - noise > high else "inconclusive"
+        return _place(self.mean - noise, self.mean + noise, low, high)
 
 
 @dataclass(frozen=True)
@@ -146,9 +167,31 @@ class Claim:
         ('agrees', 'above 0', 'self-check')
         """
         own = Measured.of(values)
-        limits = [f"{side} {at:.3g}" for side, at in (("above", low), ("below", high)) if np.isfinite(at)]
         ours = with_error(own.mean, own.se)
-        return cls(what, published, ours, own.verdict(low, high), reason, " and ".join(limits), kind)
+        return cls(what, published, ours, own.verdict(low, high), reason, _limits(low, high), kind)
+
+    @classmethod
+    def share(
+        cls,
+        what: str,
+        published: str,
+        hits: ArrayLike,
+        *,
+        low: float = -np.inf,
+        high: float = np.inf,
+        reason: str = "",
+    ) -> Self:
+        """A self-check of the share of ones, by its exact interval: a few like outcomes prove little.
+
+        >>> [Claim.share("Power", "high", [1] * trials, low=0.8).verdict for trials in (3, 30)]
+        ['inconclusive', 'agrees']
+        """
+        own = _replicates(hits)
+        if own.empty:
+            return cls(what, published, "", "not tested", kind="self-check")
+        lower, upper = stats.binomtest(int(own.sum()), len(own)).proportion_ci(0.9)
+        verdict, ours = _place(lower, upper, low, high), f"{own.sum():.0f} of {len(own)}"
+        return cls(what, published, ours, verdict, reason, _limits(low, high), "self-check")
 
     @classmethod
     def untested(cls, what: str, published: str, reason: str) -> Self:
@@ -162,7 +205,7 @@ class Claim:
         """What to print beside the verdict."""
         if self.verdict == "agrees":
             return ""
-        return self.reason or ("The cause is not established." if self.verdict == "disagrees" else "")
+        return self.reason or _NOTES.get(self.verdict, "")
 
 
 @dataclass(frozen=True)
@@ -190,7 +233,7 @@ class Headline:
         if len(deciding) == 1:
             evidence = f"Ours: {deciding[0].ours}" if deciding[0].ours else deciding[0].reason
         else:
-            evidence = ", ".join(f"{own}: {verdicts.count(own)}" for own in VERDICTS if own in verdicts)
+            evidence = f"Rows: {tally(verdicts)}" if verdicts else ""
         kind = deciding[0].kind if deciding else "reproduction"
         return Finding(overall(verdicts), kind, evidence, tuple(dict.fromkeys(name for name, _ in tied)))
 

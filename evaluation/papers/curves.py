@@ -9,29 +9,23 @@ import pandas as pd
 import seaborn as sns
 from matplotlib.figure import Figure
 
-from evaluation.framework import Claim, colours, panels, shared_legend
+from evaluation.framework import Claim, panels
 from evaluation.papers.accuracy import ESTIMATES, by_level
-from evaluation.papers.rows import Cell, row_claim
+from evaluation.papers.looks import BARS, GREYS, LINES, legend, method_colours
+from evaluation.papers.rows import POINTS, SHARE, Cell, row_claim, with_se
 
-LINES: dict[str, Any] = {"errorbar": "se", "err_style": "bars", "marker": "o", "markersize": 4}
 LABELS = {"kinship_r2": "Kinship r²", "rmse_percent": "RMSE above sequence (%)"}
-_WORKLOAD = (
-    "On the same array, asmc-asmc is within 0.003 of us. The workload matters: we get about {} on the "
-    "standard scenario and {} with the paper's history and map. The rest is not explained."
-)
+TOLERANCES = {"kinship_r2": SHARE, "rmse_percent": POINTS}
 REASONS = {
-    ("kinship_r2", "mean"): _WORKLOAD.format(0.79, 0.86),
-    ("kinship_r2", "map"): _WORKLOAD.format(0.72, 0.82),
-    ("rmse_percent", "mean"): "Our baseline is more accurate. On the same array, asmc-asmc's RMSE equals "
-    "ours; on sequence it is 13% higher (Supplementary Figure 3's data).",
-    ("rmse_percent", "map"): "On the same array, asmc-asmc's MAP has our RMSE, and on sequence 11% more. "
-    "That accounts for only part of the gap, and the paper's history and map for next to none.",
+    "kinship_r2": "Our array and simulator stand in for the paper's, which may or may not be the cause.",
+    "rmse_percent": "The baselines differ: the authors' model for sequence biases times down, and ours does "
+    "not. How much of the gap that explains is not established.",
 }
-PALETTE = colours(ESTIMATES.values())
+PALETTE = method_colours(ESTIMATES.values())
 
 
 def published_points(ax: Any, x: Sequence[float], cells: Sequence[Cell], colour: Any, label: str) -> None:
-    values, errors = np.transpose([cell if isinstance(cell, tuple) else (cell, 0.0) for cell in cells])
+    values, errors = np.transpose([with_se(cell) for cell in cells])
     ax.errorbar(x, values, errors, fmt="s:", color=colour, mfc="white", ms=4, lw=0.9, label=label)
 
 
@@ -50,30 +44,40 @@ class AccuracyTable:
     levels: Sequence[float]
     cells: Mapping[tuple[str, str], Sequence[Cell]]
 
-    def claims(
-        self, table: pd.DataFrame, reasons: Mapping[tuple[str, str], str] = REASONS, r2_rounding: float = 0.0
-    ) -> list[Claim]:
+    def claims(self, table: pd.DataFrame, reasons: Mapping[str, str] = REASONS) -> list[Claim]:
         levels = ", ".join(map(str, self.levels))
         return [
             row_claim(
                 f"{LABELS[metric]}, {ESTIMATES[estimate]}, at {levels}",
                 cells,
                 by_level(table, self.column, estimate, metric),
-                rounding=r2_rounding * (metric == "kinship_r2"),
-                reason=reasons[metric, estimate],
+                tolerance=TOLERANCES[metric],
+                reason=reasons[metric],
             )
             for (metric, estimate), cells in self.cells.items()
         ]
+
+    def change(self, table: pd.DataFrame, what: str) -> Claim:
+        """How far the posterior mean's kinship r² moves from the first level to the last."""
+        (first, first_se), *_, (last, last_se) = map(with_se, self.cells["kinship_r2", "mean"])
+        ours = by_level(table, self.column, "mean", "kinship_r2")
+        return Claim.near(
+            what,
+            round(last - first, 3),
+            ours[-1].to_numpy() - ours[0].to_numpy(),
+            published_se=round(float(np.hypot(first_se, last_se)), 3),
+            tolerance=SHARE,
+        )
 
     def draw(self, table: pd.DataFrame, *, log: bool = False) -> Figure:
         figure, axes = panels(2, size=(3.8, 3))
         for ax, (metric, label) in zip(axes, LABELS.items(), strict=True):
             sns.lineplot(table, x=self.column, y=metric, hue="estimate", palette=PALETTE, ax=ax, **LINES)
-            for estimate, name in ESTIMATES.items():
+            for (estimate, name), grey in zip(ESTIMATES.items(), GREYS, strict=True):
                 cells = self.cells[metric, estimate]
-                published_points(ax, self.levels, cells, PALETTE[name], f"{name}, published")
+                published_points(ax, self.levels, cells, grey, f"{name}, published")
             ax.set(xlabel=self.label, ylabel=label)
             if log:
                 log_ticks(ax, self.levels)
-        shared_legend(figure)
+        legend(figure, BARS, PALETTE)
         return figure

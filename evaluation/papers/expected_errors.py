@@ -15,9 +15,8 @@ AUTHORS_RENEWAL = "Renewal, as the authors ran it"
 TRANSITIONS = {"Markov": "csc", AUTHORS_RENEWAL: "renewal_unbiased", "Renewal, as in eq. 6": "renewal"}
 EXAMPLE_MODELS = {"Markov": "csc", "Renewal": "renewal_unbiased"}
 MARKOV_REASON = (
-    "The authors take each row of the Markov matrix at its interval's upper end, not its mean, which "
-    "overstates recombination. With that change, on their own genomes (msprime 0.7.4), our decoder is "
-    "within 2% of every printed absolute error."
+    "The authors' code takes each row of the Markov matrix at its interval's upper end, not its mean, which "
+    "overstates recombination."
 )
 _TOGETHER = 16  # posteriors in memory at once
 

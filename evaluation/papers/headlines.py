@@ -7,7 +7,7 @@ _ASMC = {
     "sequence": "From sequence data, r² is 0.95",
     "ibd": "It finds IBD with the areas under precision and recall that Supplementary Table 1 prints",
     "beagle": "Those areas are about a fifth above Beagle's",
-    "history": "A wrong history leaves r² as it is",
+    "history": "A wrong history raises the RMSE by 29%, but leaves r² as it is",
     "map": "A noisy genetic map costs little r²",
     "linear": "Time grows linearly with the number of intervals",
     "smcpp": "It is 100 to 10,000 times as fast as SMC++",
@@ -16,9 +16,9 @@ _ASMC = {
     "heritability": "Mean coalescence time marks a 3.8-fold enrichment of heritability",
 }
 _XSMC = {
-    "renewal": "The renewal approximation costs little accuracy",
+    "renewal": "The renewal approximation costs little: at most 14% in the error of log time",
     "renewal wins": "Where recombination is high, it has 5% less absolute error than the Markov model",
-    "prior": "The demographic prior has little effect on the absolute error",
+    "prior": "A wrong demographic prior changes the absolute error by at most 15%",
     "median": "The posterior median has a quarter less absolute error than the MAP path",
     "length": "Time grows linearly with the chromosome's length",
     "psmc": "Its size histories are more accurate than PSMC's",

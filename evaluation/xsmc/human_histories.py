@@ -16,7 +16,9 @@ from matplotlib.figure import Figure
 
 import coalhmm
 from coalhmm import Cohort, estimate_each_sample
-from evaluation.framework import Claim, Size, colours, panels, shared_legend
+from evaluation.framework import Claim, Size, colours, panels
+from evaluation.framework.claims import Measured
+from evaluation.papers.looks import QUARTILE_BANDS, legend
 from simulations import public_files
 from simulations.size_histories import as_cohort, catalogue, genome
 
@@ -97,14 +99,20 @@ def summary(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def compare(table: pd.DataFrame) -> list[Claim]:
-    claims = []
-    for method in (name for name in METHODS.values() if name in set(table["method"])):
-        own = table[(table["method"] == method) & (table["generation"] * YEARS).between(30e3, 80e3)]
-        sizes = own.groupby("population")["ne"].median().reindex(list(SIMULATED))
-        ratio = sizes[["EUR", "EAS"]].max() / sizes["AFR"]
-        what = f"Larger of EUR and EAS over AFR, 30-80 kya ({method}, {table['data'].iloc[0]})"
-        agrees = bool(ratio < 0.75) if ratio > 0 else None
-        claims.append(Claim(what, "a bottleneck outside Africa", f"{ratio:.2f}", agrees, rule="under 0.75"))
+    data, claims, published = table["data"].iloc[0], [], "a bottleneck outside Africa"
+    if data == "simulated":
+        why = "The 1000 Genomes were not supplied."
+        claims.append(Claim.untested("Sizes in the 1000 Genomes", published, why).testing("humans"))
+    during = table[(table["method"] != "truth") & (table["generation"] * YEARS).between(30e3, 80e3)]
+    for method, own in during.groupby("method", sort=False):
+        logs = np.log(own.groupby(["population", "sample"])["ne"].median()).groupby("population")
+        sizes = logs.agg(["mean", "sem", "size"]).reindex(list(SIMULATED))
+        for population in ("EUR", "EAS"):
+            both = sizes.loc[[population, "AFR"]]
+            ratio = np.exp(both["mean"].iloc[0] - both["mean"].iloc[1])
+            found = Measured(ratio, ratio * np.hypot(*both["sem"]), both["size"].min() - 1)
+            what = f"Ne of {population} over AFR, 30-80 kya ({method}, {data})"
+            claims.append(Claim.bounded(what, published, found, high=0.75).testing("humans"))
     return claims
 
 
@@ -121,7 +129,8 @@ def draw(table: pd.DataFrame) -> Figure:
             ax.plot(
                 own["generation"] * YEARS, own["ne"], color=palette[population], linestyle="--", linewidth=0.8
             )
-        title = f"{method}, {table['data'].iloc[0]} data"
-        ax.set(xscale="log", yscale="log", title=title, xlabel="Years ago", ylabel="Ne")
-    shared_legend(figure)
+            ax.plot([], [], color="0.3", linestyle="--", linewidth=0.8, label="Truth")
+        title = f"{method} (ours), {table['data'].iloc[0]} data"
+        ax.set(xscale="log", yscale="log", title=title, xlabel="Years ago", ylabel="Diploid Ne")
+    legend(figure, QUARTILE_BANDS, columns=6)
     return figure

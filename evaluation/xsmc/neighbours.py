@@ -4,7 +4,7 @@ A focal haplotype against panels of 2 to 100, with the rates of chromosomes 10 a
 each segregating site, `agree` is the share where the two methods' haplotypes are equally related to the
 focal one, `closer` the share of the rest where XSMC's is the closer, and `nearest` and `rival_nearest` the
 shares where XSMC's and Li-Stephens' is a true nearest neighbour. Li-Stephens switches at 4 Ne r / panel
-size; the paper's baseline switched hundreds of times as often. Paths are set against paths, as in the
+size; the paper's baseline switched far more often. Paths are set against paths, as in the
 paper, and each site's most probable haplotype against the same.
 """
 
@@ -14,6 +14,7 @@ import pandas as pd
 import coalhmm
 from coalhmm.bench import Dataset, LiStephens, Scenario, Unavailable, neighbour_scores, simulate
 from evaluation.framework import Claim, Size, means_table
+from evaluation.papers.rows import SHARE, row_claim
 
 CUT = "5 replicates of 2 Mb; `--full` has 25 of 5 Mb."
 SIZE, MUTATION_RATE = 10_000, 1.29e-8
@@ -21,12 +22,36 @@ RECOMBINATION_RATES = {"chr10": 1.3365e-8, "chr13": 1.0915e-8}
 PANELS = (2, 4, 10, 25, 100)
 SCORES = ("agree", "closer", "nearest", "rival_nearest")
 PUBLISHED = {
-    ("agree", "chr10"): (0.9042, 0.6653, 0.5537, 0.7738, 0.8390),
-    ("agree", "chr13"): (0.9054, 0.6664, 0.5470, 0.7787, 0.8387),
-    ("closer", "chr10"): (0.6860, 0.8142, 0.8351, 0.6838, 0.6528),
-    ("closer", "chr13"): (0.7160, 0.8322, 0.8495, 0.7037, 0.6766),
+    ("agree", "chr10"): (
+        (0.9042, 0.0031),
+        (0.6653, 0.0047),
+        (0.5537, 0.0019),
+        (0.7738, 0.0019),
+        (0.8390, 0.0053),
+    ),
+    ("agree", "chr13"): (
+        (0.9054, 0.0030),
+        (0.6664, 0.0051),
+        (0.5470, 0.0028),
+        (0.7787, 0.0019),
+        (0.8387, 0.0036),
+    ),
+    ("closer", "chr10"): (
+        (0.6860, 0.0018),
+        (0.8142, 0.0041),
+        (0.8351, 0.0015),
+        (0.6838, 0.0127),
+        (0.6528, 0.0058),
+    ),
+    ("closer", "chr13"): (
+        (0.7160, 0.0013),
+        (0.8322, 0.0038),
+        (0.8495, 0.0023),
+        (0.7037, 0.0122),
+        (0.6766, 0.0112),
+    ),
 }
-REASON = "The paper's Li-Stephens baseline had a recombination rate hundreds of times too high."
+REASON = "The authors' code gives its Li-Stephens baseline a far higher recombination rate than the true one."
 
 
 def _scores(dataset: Dataset, size: int) -> list[dict[str, object]]:
@@ -84,11 +109,12 @@ def summary(table: pd.DataFrame) -> pd.DataFrame:
 def compare(table: pd.DataFrame) -> list[Claim]:
     paths = table[table["estimate"] == "path"]
     return [
-        Claim.near(
-            f"{score} on {chromosome}, mean over the panel sizes",
-            round(float(np.mean(published)), 3),
-            paths[paths["chromosome"] == chromosome].groupby("replicate")[score].mean(),
+        row_claim(
+            f"`{score}` on {chromosome}, with panels of {', '.join(map(str, PANELS))}",
+            published,
+            [paths.loc[(paths["chromosome"] == chromosome) & (paths["panel"] == n), score] for n in PANELS],
+            tolerance=SHARE,
             reason=REASON,
-        )
+        ).testing("neighbours" if score == "closer" else "")
         for (score, chromosome), published in PUBLISHED.items()
     ]

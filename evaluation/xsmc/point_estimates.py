@@ -12,7 +12,7 @@ import coalhmm
 from coalhmm.bench import track_scores
 from evaluation.framework import Claim, Size, means_table
 from evaluation.papers.expected_errors import ERRORS, by_scenario, discretised, paper_pairs
-from evaluation.papers.rows import row_claim
+from evaluation.papers.rows import POINTS, paired_percent, percent_above, row_claim
 from simulations.single_pairs import SCENARIOS, WINDOW
 
 CUT = "Scored at every tenth window; `--full` scores them all."
@@ -53,19 +53,27 @@ def summary(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def compare(table: pd.DataFrame) -> list[Claim]:
-    reasons = {
-        MAP: "Ours are lower, and so are those of the authors' released program: on their own genomes "
-        "(msprime 0.7.4) its absolute errors are 4,790, 4,123, 10,962 and 10,929. The printed ones could "
-        "not be remade.",
-        MEDIAN: "Ours are lower, also on the authors' own genomes. They use 200 sampled paths, wider "
-        "windows, an estimated rate and a constant prior; which of these matters is not established.",
-    }
-    return [
+    reason = (
+        "The authors use sampled paths, wider windows, an estimated rate and a constant prior. Which of "
+        "these matters is not established."
+    )
+    gains = [
+        Claim.near(
+            f"Absolute error of the median above the MAP path's (%), scenario {scenario}",
+            percent_above(median, best_path),
+            paired_percent(table[table["scenario"] == scenario], "estimate", MEDIAN, MAP, "err_a"),
+            tolerance=POINTS,
+        ).testing("median")
+        for scenario, (median, _), (best_path, _) in zip(
+            SCENARIOS, PUBLISHED["err_a", MEDIAN], PUBLISHED["err_a", MAP], strict=True
+        )
+    ]
+    return gains + [
         row_claim(
             f"{ERRORS[error]} in scenarios 1 to 4. {estimate}",
             cells,
             by_scenario(table[table["estimate"] == estimate], error),
-            reason=reasons[estimate],
+            reason=reason,
         )
         for (error, estimate), cells in PUBLISHED.items()
     ]

@@ -7,8 +7,9 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 import coalhmm
-from evaluation.framework import Size, shared_legend
+from evaluation.framework import Size
 from evaluation.papers.expected_errors import example_pair
+from evaluation.papers.looks import legend
 from evaluation.papers.tracks import TRUTH, track_panels
 from simulations.single_pairs import SCENARIOS, WINDOW
 
@@ -39,5 +40,5 @@ def draw(table: pd.DataFrame) -> Figure:
         ax.plot(own["kb"], own["map"], drawstyle="steps-mid", linewidth=1.3, label="MAP path")
         ax.plot(own["kb"], own["truth"], **TRUTH | {"color": "black", "linewidth": 0.7})
         ax.set_ylim(table["truth"].min() / 3, table["truth"].max() * 3)
-    shared_legend(figure)
+    legend(figure, ours=["Sampled paths", "Posterior median", "MAP path"])
     return figure

@@ -10,9 +10,10 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from evaluation.framework import Claim, Size, colours, panels, shared_legend
+from evaluation.framework import Claim, Size, colours, panels
 from evaluation.papers.expected_errors import ERRORS, expected_errors
-from evaluation.papers.rows import row_claim
+from evaluation.papers.looks import legend
+from evaluation.papers.rows import POINTS, paired_percent, percent_above, row_claim
 from simulations.single_pairs import MODELS, model_pairs, stepped_history, true_history
 
 CUT = "16 pairs of 5 Mb, scored at every tenth window; `--full` has the paper's 25 of 51 Mb."
@@ -40,7 +41,19 @@ def measure(size: Size) -> pd.DataFrame:
 
 
 def compare(table: pd.DataFrame) -> list[Claim]:
-    return [
+    costs = []
+    for model in MODELS:
+        printed = {prior: value for prior, (value, _) in zip(MODELS, PUBLISHED["err_a", model], strict=True)}
+        wrong, own = [prior for prior in MODELS if prior != model], table[table["model"] == model]
+        costs.append(
+            row_claim(
+                f"Absolute error above the true prior's (%), under {model}, with priors {', '.join(wrong)}",
+                [percent_above(printed[prior], printed[model]) for prior in wrong],
+                [paired_percent(own, "prior", prior, model, "err_a") for prior in wrong],
+                tolerance=POINTS,
+            ).testing("prior")
+        )
+    return costs + [
         row_claim(
             f"{ERRORS[error]}, simulated under {model}, with priors {', '.join(MODELS)}",
             cells,
@@ -57,5 +70,5 @@ def draw(table: pd.DataFrame) -> Figure:
         ax.plot(times, true_history(model).size_at(times), color=colour, linewidth=2.5, alpha=0.3)
         ax.plot(times, stepped_history(model).size_at(times), color=colour, linewidth=1, label=model)
     ax.set(xscale="log", yscale="log", xlabel="Generations ago", ylabel="Diploid population size")
-    shared_legend(figure)
+    legend(figure, "Pale: the history. Dark: its steps, used as the prior")
     return figure

@@ -2,8 +2,8 @@
 
 Processor seconds of a whole `decode_xsmc` call on one pair, the best of three, with 100 bp windows and the
 authors' rates (mutation 1e-8, recombination 2.5e-9, Ne = 10,000). The shorter chromosomes are the start of
-the longest. A fixed few milliseconds bend the curves at 1 Mb, so slopes are fitted from 10 Mb on. The speed
-section has the authors' program beside ours.
+the longest. A call's fixed cost bends the curves, so slopes are of the time and length added to the shortest
+chromosome's, from 10 Mb on. The speed section has the authors' program beside ours.
 """
 
 import time
@@ -18,8 +18,9 @@ import seaborn as sns
 from matplotlib.figure import Figure
 
 import coalhmm
-from evaluation.framework import Claim, Size, panels, shared_legend
-from evaluation.papers.curves import LINES
+from evaluation.framework import Claim, Size, panels
+from evaluation.papers.looks import BARS, LINES, legend, method_colours
+from evaluation.papers.rows import SLOPE
 from simulations.single_pairs import WINDOW, SinglePairs
 from simulations.size_histories import HISTORIES, genome
 
@@ -50,27 +51,26 @@ def measure(size: Size) -> pd.DataFrame:
 
 
 def compare(table: pd.DataFrame) -> list[Claim]:
-    longer = table[table["mb"] >= table["mb"].max() / 10]
+    def slope(run: pd.DataFrame) -> float:
+        added = (run[["mb", "seconds"]] - run[["mb", "seconds"]].min())[run["mb"] >= run["mb"].max() / 10]
+        return np.polyfit(*np.log(added.to_numpy()).T, 1)[0] if added["seconds"].min() > 0 else np.nan
+
     return [
         Claim.near(
-            f"Slope of log time on log length, {job}",
+            f"Slope of log added time on log added length, {job}",
             1,
-            [
-                np.polyfit(np.log(run["mb"]), np.log(run["seconds"]), 1)[0]
-                for _, run in own.groupby("replicate")
-            ],
-            tolerance=0.1,
-            reason="Below 1, because the fixed cost of a call is still much of the time at 10 Mb.",
-        )
-        for job, own in longer.groupby("job", sort=False)
+            [slope(run) for _, run in own.groupby("replicate")],
+            tolerance=SLOPE,
+        ).testing("length")
+        for job, own in table.groupby("job", sort=False)
     ]
 
 
 def draw(table: pd.DataFrame) -> Figure:
     figure, (ax,) = panels(1, size=(6.4, 3.6))
-    sns.lineplot(table, x="mb", y="seconds", hue="job", ax=ax, **LINES)
+    sns.lineplot(table, x="mb", y="seconds", hue="job", palette=method_colours(JOBS), ax=ax, **LINES)
     ends = table["mb"].agg(["min", "max"])
     ax.plot(ends, ends * (table["seconds"] / table["mb"]).min() / 1.5, ":", color="0.4", label="Slope 1")
     ax.set(xscale="log", yscale="log", xlabel="Chromosome length (Mb)", ylabel="Processor seconds")
-    shared_legend(figure)
+    legend(figure, BARS, JOBS, columns=2)
     return figure

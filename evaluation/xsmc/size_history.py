@@ -19,7 +19,8 @@ from matplotlib.figure import Figure
 
 import coalhmm
 from coalhmm.bench import Unavailable, psmcfa, run_psmc
-from evaluation.framework import Claim, Size, colours, mean_se, means_table, panels, shared, shared_legend
+from evaluation.framework import Claim, Size, means_table, panels, shared
+from evaluation.papers.looks import BARS, QUARTILE_BANDS, legend, method_colours
 from simulations.size_histories import HISTORIES, as_cohort, genome
 
 PAPERS = ("constant", "growth", "zigzag")
@@ -106,20 +107,19 @@ def compare(table: pd.DataFrame) -> list[Claim]:
     for name in PAPERS:
         errors = table[table["history"] == name].pivot(index="replicate", columns="method", values="error")
         for method in (own for own in (DRAWS, DEFAULT) if own in errors):
-            what, gain = f"Error, {name}: {method}", (errors[PSMC] - errors[method]).dropna()
-            text = f"{mean_se(errors[method])}; PSMC {mean_se(errors[PSMC]) or 'not run'}"
             if name == "constant":
                 claims.append(
-                    Claim(what, "acceptable", text, bool(errors[method].mean() < 0.2), rule="under 0.2")
+                    Claim.bounded(f"Error, {name}: {method}", "acceptable", errors[method], high=0.2)
                 )
-            else:
-                agrees = bool(gain.mean() > 2 * gain.sem()) if len(gain) > 1 else None
-                claims.append(Claim(what, "better than PSMC", text, agrees, reason, "by two standard errors"))
+                continue
+            what, gain = f"PSMC's error less ours, {name}: {method}", errors[PSMC] - errors[method]
+            claim = Claim.bounded(what, "better than PSMC", gain, low=0, reason=reason)
+            claims.append(claim.testing("psmc" if method == DRAWS else ""))
     return claims
 
 
 def draw(table: pd.DataFrame) -> Figure:
-    names, palette = table["history"].unique(), colours([DEFAULT, PSMC, DRAWS, ITERATED])
+    names, palette = table["history"].unique(), method_colours(OURS, [PSMC])
     curves = [f"ne_{t:.0f}" for t in DRAWN]
     figure, axes = panels(len(names) + 1, size=(3.6, 2.9))
     for ax, name in zip(axes, names, strict=False):
@@ -133,7 +133,9 @@ def draw(table: pd.DataFrame) -> Figure:
             ax.plot(DRAWN, middle, color=palette[method], label=method)
         truth = own.loc[own["method"] == "truth", curves].to_numpy()[0]
         ax.plot(DRAWN, truth, color="0.2", linestyle="--", linewidth=1, label="Truth")
-        ax.set(xscale="log", yscale="log", title=name.capitalize(), xlabel="Generations ago", ylabel="Ne")
+        ax.set(
+            xscale="log", yscale="log", title=name.capitalize(), xlabel="Generations ago", ylabel="Diploid Ne"
+        )
         ax.set_ylim(truth.min() / 4, min(truth.max() * 4, 3e5))
     ran = table.dropna(subset="error")
     style: dict[str, Any] = {
@@ -142,7 +144,9 @@ def draw(table: pd.DataFrame) -> Figure:
         "err_kws": {"linewidth": 0.8},
         "saturation": 1,
     }
-    sns.barplot(ran, x="history", y="error", hue="method", ax=axes[-1], **style)
-    axes[-1].set(title="Error", xlabel="", ylabel="RMS error of ln Ne")
-    shared_legend(figure)
+    sns.barplot(ran, x="history", y="error", hue="method", legend=False, ax=axes[-1], **style)
+    if ITERATED in set(ran["method"]):
+        axes[-1].fill_between([], [], color=palette[ITERATED], label=ITERATED)
+    axes[-1].set(title="Error", xlabel="History", ylabel="RMS error of ln Ne")
+    legend(figure, f"{QUARTILE_BANDS}. {BARS}", OURS, columns=5)
     return figure

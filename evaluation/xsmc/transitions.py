@@ -4,8 +4,7 @@
 r = 1e-9 and 3 and 4 have 1.4e-8; 1 and 3 have a constant size and 2 and 4 a recent expansion. Errors are
 averaged over the posterior, so they exceed those of a point estimate such as Table 4's. The authors' renewal
 model draws new times from the prior, not from the length-biased prior of their eq. 6; both are shown. The
-paper finds renewal the better model where recombination is high. With the Markov matrix taken at each
-interval's mean, as here, that advantage goes.
+paper finds renewal the better model where recombination is high.
 """
 
 import pandas as pd
@@ -18,7 +17,8 @@ from evaluation.papers.expected_errors import (
     by_scenario,
     errors_by_quartile,
 )
-from evaluation.papers.rows import row_claim
+from evaluation.papers.rows import POINTS, paired_percent, percent_above, row_claim
+from simulations.single_pairs import SCENARIOS
 
 PUBLISHED = {
     ("err_a", "Markov"): ((6075.50, 215.59), (5187.24, 187.27), (12037.25, 298.71), (12112.81, 106.44)),
@@ -39,8 +39,21 @@ def summary(table: pd.DataFrame) -> pd.DataFrame:
     return means_table(table, ["scenario", "model"], ERRORS)
 
 
+def cost_of_renewal(table: pd.DataFrame, error: str, scenario: int) -> Claim:
+    renewal, markov = (PUBLISHED[error, model][scenario - 1][0] for model in (AUTHORS_RENEWAL, "Markov"))
+    published, wins = percent_above(renewal, markov), error == "err_a" and scenario > 2
+    return Claim.near(
+        f"{ERRORS[error]} of renewal above Markov's (%), scenario {scenario}",
+        published,
+        paired_percent(table[table["scenario"] == scenario], "model", AUTHORS_RENEWAL, "Markov", error),
+        tolerance=abs(published) / 2 if wins else POINTS,  # a claimed lead must be told from none
+        reason=MARKOV_REASON,
+    ).testing("renewal wins" if wins else "renewal")
+
+
 def compare(table: pd.DataFrame) -> list[Claim]:
-    return [
+    costs = [cost_of_renewal(table, error, scenario) for error in ERRORS for scenario in SCENARIOS]
+    return costs + [
         row_claim(
             f"{ERRORS[error]} in scenarios 1 to 4. {model}",
             cells,

@@ -1,7 +1,7 @@
 """Tables 2, S2 and S3: Markov against renewal transitions, by quartile of the true time.
 
-The runs of Table 1. Quartiles are those of the distinct true times of a scenario, so the youngest holds over
-half of the windows. The authors' renewal model draws new times from the prior, which is too young: that is
+The runs of Table 1. Quartiles are those of the distinct true times of a scenario, so the youngest holds
+the most windows. The authors' renewal model draws new times from the prior, which is too young: that is
 why it beats the Markov model in the young quartiles and loses in the old ones. The table compares with the
 model as they ran it; the picture adds their eq. 6.
 """
@@ -10,8 +10,8 @@ import pandas as pd
 import seaborn as sns
 from matplotlib.figure import Figure
 
-from evaluation.framework import Claim, Size, colours, panels, shared_legend
-from evaluation.papers.curves import LINES, published_points
+from evaluation.framework import Claim, Size, panels
+from evaluation.papers.curves import published_points
 from evaluation.papers.expected_errors import AUTHORS_RENEWAL as RENEWAL
 from evaluation.papers.expected_errors import (
     ERRORS,
@@ -20,6 +20,7 @@ from evaluation.papers.expected_errors import (
     by_scenario,
     errors_by_quartile,
 )
+from evaluation.papers.looks import BARS, GREYS, LINES, legend, method_colours
 from evaluation.papers.rows import row_claim
 from simulations.single_pairs import SCENARIOS
 
@@ -58,10 +59,7 @@ def measure(size: Size) -> pd.DataFrame:
 
 
 def compare(table: pd.DataFrame) -> list[Claim]:
-    limits = (
-        "The quartiles' limits depend on the genomes drawn, and the standard errors leave that out. On the "
-        "authors' own genomes (msprime 0.7.4), our decoder is within 2% of every printed absolute error."
-    )
+    limits = "The quartiles' limits depend on the genomes drawn, and the standard errors leave that out."
     return [
         row_claim(
             f"{ERRORS[metric]}, Q{quartile}. {model}" if metric in ERRORS else f"Windows in Q{quartile}",
@@ -76,15 +74,15 @@ def compare(table: pd.DataFrame) -> list[Claim]:
 
 def draw(table: pd.DataFrame) -> Figure:
     figure, axes = panels(8, columns=4, size=(2.7, 2.5), sharex=True)
-    places, palette = iter(axes), colours(TRANSITIONS)
+    places, palette = iter(axes), method_colours(TRANSITIONS)
     for error, label in ERRORS.items():
         for scenario, own in table.groupby("scenario"):
             ax = next(places)
             sns.lineplot(own, x="quartile", y=error, hue="model", palette=palette, ax=ax, **LINES)
-            for model in (MARKOV, RENEWAL):
+            for model, grey in zip((MARKOV, RENEWAL), GREYS, strict=True):
                 cells = [PUBLISHED[error][model, quartile][scenario - 1] for quartile in QUARTILES]
-                published_points(ax, QUARTILES, cells, palette[model], f"{model.split(',')[0]}, published")
+                published_points(ax, QUARTILES, cells, grey, f"{model.split(',')[0]}, published")
             ax.set(xticks=QUARTILES, xlabel="Quartile of the true time", ylabel=label * (scenario == 1))
             ax.set_title(SCENARIOS[scenario][0].replace(", ", ",\n") * (error == "err_a"))
-    shared_legend(figure)
+    legend(figure, BARS, TRANSITIONS, columns=5)
     return figure

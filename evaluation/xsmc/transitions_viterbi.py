@@ -7,8 +7,9 @@ Where recombination is high, only the first 500 kb are shown.
 import pandas as pd
 from matplotlib.figure import Figure
 
-from evaluation.framework import Size, shared_legend
+from evaluation.framework import Size
 from evaluation.papers.expected_errors import EXAMPLE_MODELS, discretised, example_pair
+from evaluation.papers.looks import legend
 from evaluation.papers.tracks import TRUTH, track_panels
 from simulations.single_pairs import SCENARIOS
 
@@ -31,5 +32,5 @@ def draw(table: pd.DataFrame) -> Figure:
         ax.plot(own["kb"], own["truth"], **TRUTH | {"color": "0.55"})
         for model, width in zip(EXAMPLE_MODELS, (2.4, 1.1), strict=True):
             ax.plot(own["kb"], own[model], drawstyle="steps-mid", linewidth=width, label=model)
-    shared_legend(figure)
+    legend(figure, ours=EXAMPLE_MODELS)
     return figure
