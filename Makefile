@@ -3,11 +3,18 @@ VENV ?= .venv
 EXTRAS ?= dev
 BIN := $(VENV)/bin
 READY := $(VENV)/.installed-$(EXTRAS)
-SELECT := $(if $(ONLY),--only '$(ONLY)') $(if $(FULL),--full)
+SELECT := $(if $(ONLY),--only '$(ONLY)') $(if $(FULL),--full) $(if $(OFFLINE),--offline)
 
 export OPENBLAS_NUM_THREADS ?= 1
 
-.PHONY: benchmark test test-oldest verify figures figures-quick timings peers fresh-kernels
+# These two peers need environments of their own. Set the variable to use one that you made.
+APART := $(if $(COALHMM_TSINFER_PYTHON),,tsinfer) $(if $(COALHMM_THREADS_PYTHON),,threads)
+PACKAGES_tsinfer := tsinfer==0.5.1 tsdate==0.2.7
+PACKAGES_threads := threads-arg==0.2.1
+WITH_PEERS := COALHMM_TSINFER_PYTHON='$(or $(COALHMM_TSINFER_PYTHON),$(abspath $(VENV))/tsinfer/bin/python)' \
+	COALHMM_THREADS_PYTHON='$(or $(COALHMM_THREADS_PYTHON),$(abspath $(VENV))/threads/bin/python)'
+
+.PHONY: benchmark test test-oldest verify figures figures-quick redraw timings peers try-peers fresh-kernels
 
 benchmark: $(READY)
 	$(BIN)/coalhmm benchmark -o results/benchmark --force
@@ -23,23 +30,38 @@ test: fresh-kernels
 test-oldest: $(READY)
 	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python $(VENV)/oldest
 	$(BIN)/uv pip install --quiet --python $(VENV)/oldest --resolution lowest-direct --editable .
-	$(BIN)/uv pip install --quiet --python $(VENV)/oldest 'dask[distributed]' hypothesis pytest pytest-xdist
+	$(BIN)/uv pip install --quiet --python $(VENV)/oldest 'dask[distributed]' hypothesis pooch pytest pytest-xdist rdata
 	NUMBA_CACHE_DIR=$(abspath $(VENV))/oldest/kernels $(VENV)/oldest/bin/pytest -n 2 $(TESTS)
 
 verify: fresh-kernels
-	$(BIN)/pytest -n 2 -m verify
+	$(BIN)/pytest -n 2 -m verify $(TESTS)
 
-figures: $(READY)
-	$(BIN)/python -m evaluation $(SELECT)
+figures: try-peers
+	$(WITH_PEERS) $(BIN)/python -m evaluation $(SELECT)
 
 figures-quick: $(READY)
 	$(BIN)/python -m evaluation --quick $(SELECT)
 
-timings: $(READY)
-	$(BIN)/python -m evaluation --only 'speed_*' --force
+redraw: $(READY)
+	$(BIN)/python -m evaluation --redraw $(SELECT)
 
-peers: $(READY)
+timings: try-peers
+	$(WITH_PEERS) $(BIN)/python -m evaluation --only 'speed_*' --force $(if $(OFFLINE),--offline)
+
+peers: $(VENV)/.peers $(APART:%=$(VENV)/%/.installed)
+
+# A peer that cannot be installed stops nothing: the run lists what it could not repeat.
+try-peers: $(READY)
+	-$(if $(OFFLINE),,$(MAKE) --no-print-directory --keep-going peers)
+
+$(VENV)/.peers: $(READY)
 	$(BIN)/pip install --quiet --editable '.[peers]'
+	touch $@
+
+$(VENV)/%/.installed: | $(READY)
+	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python $(@D)
+	$(BIN)/uv pip install --quiet --python $(@D) $(PACKAGES_$*) || { rm -r $(@D); exit 1; }
+	touch $@
 
 # numba's cache misses an edit to a helper in another file.
 fresh-kernels: $(READY)

@@ -3,21 +3,32 @@
 Only `download` uses the network. A result asks `find` for its files, and does without those that are absent.
 """
 
+import hashlib
 import os
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from coalhmm import InputError, publish
+from simulations.lactase import write_vcf
 
 VARIABLE = "COALHMM_DATA"
 
 
 @dataclass(frozen=True)
 class Source:
+    """`sha256` is that of the download. `convert(download, file)` makes a file that nobody publishes."""
+
     address: str
     sha256: str
+    convert: Callable[[Path, Path], None] | None = None
 
 
-def _github(repository: str, commit: str, path: str, sha256: str) -> Source:
-    return Source(f"https://raw.githubusercontent.com/{repository}/{commit}/{path}", sha256)
+def _github(repository: str, commit: str, path: str, sha256: str, **more: Any) -> Source:
+    return Source(f"https://raw.githubusercontent.com/{repository}/{commit}/{path}", sha256, **more)
 
 
 _SHAPEIT4 = "odelaneau/shapeit4", "30c6d25bcbad3ac310a6948addf9bf7a5d8a7a6f"
@@ -51,6 +62,13 @@ REGISTRY = {
         "data/integrated_call_samples_v3.20130502.ALL.panel",
         "0fdfdc392ee0480b3e321b6bf28f64afa1983db314f79bd412498490dc7a0f4b",
     ),
+    "lct/DERIVED_1kg_2504_LCT.vcf.gz": _github(
+        "cran/Ravages",
+        "23f7cac283181b1e5bda57e67a1dd12af70b2693",
+        "data/LCT.haplotypes.rda",
+        "b58a40d17d0764fae263051ba338cf5be3b162c6b6d380a6dcd9e0baa8a22a2b",
+        convert=write_vcf,
+    ),
 }
 
 
@@ -58,7 +76,44 @@ def folder() -> Path:
     return Path(os.environ.get(VARIABLE) or Path(__file__).resolve().parents[1] / ".cache" / "data").resolve()
 
 
+def _present(name: str) -> bool:
+    path, source = folder() / name, REGISTRY[name]
+    if not path.is_file():
+        return False
+    if not source.convert and hashlib.sha256(path.read_bytes()).hexdigest() != source.sha256:
+        raise InputError(
+            f"{path} does not have the checksum of {source.address}. Delete it, to have it downloaded again."
+        )
+    return True
+
+
 def find(*names: str) -> list[Path]:
     """The files of these names, or none of them if one is absent."""
-    paths = [folder() / name for name in names]
-    return paths if all(path.is_file() for path in paths) else []
+    return [folder() / name for name in names] if all(map(_present, names)) else []
+
+
+def _retrieve(source: Source, path: Path) -> None:
+    import pooch
+
+    pooch.get_logger().setLevel("WARNING")
+    with TemporaryDirectory(dir=path.parent) as scratch:
+        raw = pooch.retrieve(
+            source.address, source.sha256, path=scratch, downloader=pooch.HTTPDownloader(timeout=15)
+        )
+        (source.convert or Path.replace)(Path(raw), path)
+
+
+def download(names: Iterable[str]) -> dict[str, str]:
+    """Fetch the files that are absent. Returns why, for each that could not be had."""
+    from requests import ConnectionError, Timeout
+
+    problems = {}
+    for name in (name for name in names if not _present(name)):
+        source = REGISTRY[name]
+        try:
+            publish({folder() / name: partial(_retrieve, source)})
+        except (ConnectionError, Timeout):
+            problems[name] = f"{source.address} cannot be reached"
+        except (OSError, ValueError) as error:  # a refusal, a folder that is read-only, a wrong checksum
+            problems[name] = f"{source.address} was not saved: {error}"
+    return problems

@@ -8,11 +8,14 @@ A file under `evaluation/` that defines `measure` is a result. Its docstring is 
 | `draw(table)`             | Optional: a `Figure`, written to `figures/NAME.png`                |
 | `summary(table)`          | Optional: a small table for the gallery                            |
 | `compare(table)`          | Optional: `Claim`s, each a published value beside ours             |
-| `CUT = "..."`             | Optional: how the default size falls short of the paper's          |
+| `CUT = "..."`             | Optional: the default size, the paper's, and that of `--full`      |
 | `ALONE = True`            | Optional: run with no other module, as every `speed_*` module does |
 | `inputs()`                | Optional: outside `Path`s or values whose change means a rerun     |
 
 Editing `draw`, `summary`, `compare`, `CUT` or a docstring redraws without measuring again.
+
+Write the names of peers and of public files as plain strings, in the module or in one that it imports. That
+is how a run knows what to download, and what a result would lack.
 """
 
 from coalhmm.bench import mean_and_error, number

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Literal, ParamSpec, TypeVar
 
 from coalhmm.bench import DEFAULT_METRICS, Dataset, cached, evaluate, package_digest
+from evaluation.framework.means import files_present
 from evaluation.sources import measuring_digest
 
 Value = TypeVar("Value")
@@ -29,7 +30,7 @@ class Size:
         return self.name == "quick"
 
     def __call__(self, quick: Value, default: Value, full: Value | None = None) -> Value:
-        """The toy value, the default, or the paper's."""
+        """The toy value, the default, or that of `--full`."""
         return quick if self.quick else full if self.name == "full" and full is not None else default
 
     def seeds(self, quick: int, default: int, full: int | None = None) -> range:
@@ -58,13 +59,15 @@ def scored(
 def shared(function: Callable[Arguments, Value]) -> Callable[Arguments, Value]:
     """Keep a function's results on disk, for other modules and for a resumed run.
 
-    They last until the arguments, the function's file, what that imports from this repository, or
-    coalhmm change. For a peer's work, which should outlive our edits, call `coalhmm.bench.cached`.
+    They last until the arguments, the function's file, what that imports from this repository, the public
+    files that those name, or coalhmm change. For a peer's work, which should outlive our edits, call
+    `coalhmm.bench.cached`.
     """
 
     @functools.wraps(function)
     def keeping(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Value:
-        code = measuring_digest(Path(inspect.getfile(function))), package_digest()
+        file = Path(inspect.getfile(function))
+        code = measuring_digest(file), package_digest(), files_present(file)
         bound = inspect.signature(function).bind(*args, **kwargs)
         bound.apply_defaults()
         key = function.__qualname__, code, bound.arguments

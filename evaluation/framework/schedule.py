@@ -7,6 +7,7 @@ from contextlib import suppress
 from multiprocessing.connection import wait
 from typing import Any
 
+from evaluation.framework import index
 from evaluation.framework.job import Job
 from evaluation.sources import runs_alone
 
@@ -42,6 +43,7 @@ def _side_by_side(jobs: list[Job], processes: int) -> Iterator[tuple[Job, bool, 
 
 def run_all(jobs: Sequence[Job], processes: int) -> Iterator[tuple[Job, bool, float]]:
     """Yield each job as it ends, with whether it succeeded and when it began. The longest go first."""
-    longest_first = sorted(jobs, key=lambda job: -job.last().get("seconds", 0.0))
-    yield from _side_by_side([job for job in longest_first if not runs_alone(job.file)], processes)
-    yield from _side_by_side([job for job in jobs if runs_alone(job.file)], 1)
+    longest_first = sorted(jobs, key=lambda job: -index.read(job.folder).get(job.name, {}).get("seconds", 0))
+    alone = [job for job in jobs if runs_alone(job.file) and not job.redraw]
+    yield from _side_by_side([job for job in longest_first if job not in alone], processes)
+    yield from _side_by_side(alone, 1)
