@@ -34,7 +34,11 @@ logger = logging.getLogger(__name__)
 @click.option(
     "--demes", type=PATH, metavar="FILE", help="The history as a demes model.  [default: OUT as .yaml]"
 )
-@click.option("--each", is_flag=True, help="Also fit and plot each diploid alone, and write OUT.samples.")
+@click.option(
+    "--each",
+    is_flag=True,
+    help="Also fit and plot each diploid alone, and write OUT.samples. Needed for mixed species.",
+)
 @options.plot
 @click.option(
     "--compare",
@@ -86,10 +90,11 @@ def command(
                 name: own.parameters["times_left_out"] for name, own in samples.items()
             }
             files[tables[1]] = partial(write_table, table.reset_index("sample"))
+        label = "Largest group" if "pooled_group" in record else "coalhmm"
         job.publish(
             files,
             record,
-            lambda: plot.plot_size_history(estimate, others, samples=samples.values()),
+            lambda: plot.plot_size_history(estimate, others, samples=samples.values(), label=label),
         )
         _report(estimate)
 

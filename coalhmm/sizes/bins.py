@@ -74,7 +74,7 @@ def matrix_gradients(matrices: Array, symbols: Ints, messages: Array, gradients:
     return value
 
 
-def _kinds(codes: Array) -> Ints:
+def kinds_of(codes: Array) -> Ints:
     """(windows, LANES): each window's class."""
     hits, exposure, distance = codes.transpose(1, 0, 2)
     return np.ravel_multi_index(
@@ -85,7 +85,7 @@ def _kinds(codes: Array) -> Ints:
 def _batch_scores(
     used: Ints, matrices: Array, weights: Array, jumps: Floats, blocks: int, batch: Batch
 ) -> Scored:
-    symbols, (_, _, states, width) = np.searchsorted(used, _kinds(batch.codes).T.copy()), matrices.shape
+    symbols, (_, _, states, width) = np.searchsorted(used, kinds_of(batch.codes).T.copy()), matrices.shape
     messages = simd.aligned((len(batch.codes) + 3) * width // LANES).reshape(-1, width)
     gradients = simd.aligned(blocks * len(weights) // LANES).reshape(blocks, -1, states, width)
     value, scores = 0.0, np.zeros((LANES, blocks, weights.shape[1]))
@@ -108,7 +108,7 @@ class BinLikelihood(Likelihood):
         """Those that occur, with the mean exposure, distance and false time of each."""
         sums = np.zeros((4, np.prod(_SHAPE)))
         for batch in self.chunks.batches():
-            kinds, (_, exposure, distance) = _kinds(batch.codes), batch.codes.transpose(1, 0, 2)
+            kinds, (_, exposure, distance) = kinds_of(batch.codes), batch.codes.transpose(1, 0, 2)
             for total, values in zip(sums, (1, exposure, distance, batch.false_time), strict=True):
                 total += np.bincount(kinds.ravel(), np.broadcast_to(values, kinds.shape).ravel(), len(total))
         used = np.flatnonzero(sums[0])

@@ -15,6 +15,7 @@ FIRST_ROUGHNESS = 0.3
 _PERSISTENCE = 0.3  # correlation of neighbouring steps
 _RECENT_BOOST = 15.0  # extra variance of the youngest steps
 _RECENT_SEGMENTS = 10.0  # coalescences after which it has halved
+_FREE_STEP = 20.0  # times the others
 _FOLDS = 40
 _SHARED_HISTORY = 0.2  # about the correlation of two pairs' coalescence times, 2/9 at constant size
 _MODEL_ERROR = 0.05  # in log Ne: how far the SMC' can be from the coalescent, however much data there is
@@ -22,17 +23,21 @@ _CONVERGED = 0.03  # twice the gain in log likelihood that one more step promise
 _SETTLED = 0.01  # in log Ne: a step this short is lost in the model's error
 _MOVES_KEPT = 5
 _LEAST_BEND = 0.3  # one step lowers the curvature to no less than this share
-_WORK = 2e8  # windows in all passes together, unless that leaves too few passes
-_FEWEST_PASSES, _MOST_PASSES = 12, 60
+_WORK = 1e8  # windows in all passes together, unless that leaves too few passes
+_FEWEST_PASSES, _MOST_PASSES = 8, 60
 
 
 @dataclass(frozen=True)
 class Anchor:
-    """Loose normal priors on what a random walk leaves free: mean log Ne, and the log factor on the map."""
+    """Loose normal priors on what a random walk leaves free: mean log Ne, and the log factor on the map.
+
+    Steps into the intervals from `free_from` on are all but free, and so do not sway the others' roughness.
+    """
 
     log_size: float
     rate_sd: float
     size_sd: float = 3.0
+    free_from: int | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +45,7 @@ class Fit:
     """The estimate is `at.point`; `errors` are the standard errors of its log sizes."""
 
     at: Evaluation
+    anchor: Anchor
     roughness: float
     errors: Floats
 
@@ -57,6 +63,8 @@ class _Penalty:
         # Steps are larger in the recent past, where sizes change most and coalescences are few.
         younger = np.cumsum(at.jumps)[:-1] / dispersion
         sizes, order = np.sqrt(1 + _RECENT_BOOST / (1 + younger / _RECENT_SEGMENTS)), np.arange(len(younger))
+        if anchor.free_from:
+            sizes[anchor.free_from - 1 :] = _FREE_STEP
         covariance = np.outer(sizes, sizes) * _PERSISTENCE ** np.abs(order[:, None] - order)
         differences = np.diff(np.eye(len(at.point))[:-1], axis=0)
         return cls(anchor, differences.T @ np.linalg.solve(covariance, differences), dispersion)
@@ -170,4 +178,4 @@ def fit(likelihood: Likelihood, start: Floats, anchor: Anchor, roughness: float 
         weights, errors = _held_out(at, _Penalty.near(at, anchor, dispersion))
         if turn < 2:
             roughness = float(np.exp(weights @ np.log(ROUGHNESS)))
-    return Fit(at, roughness, errors)
+    return Fit(at, anchor, roughness, errors)

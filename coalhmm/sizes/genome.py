@@ -26,6 +26,13 @@ def _mapped(contig: Contig) -> Contig:
     return replace(contig, recombination=_flat(contig.mutation_map.mean_rate))
 
 
+def _joined(contigs: list[Contig]) -> Joined:
+    """Without the text of its sites, which is slow to fingerprint."""
+    part = join(contigs, [np.zeros(0)] * len(contigs), with_mutation=True)
+    bare = replace(part.contig.haplotypes, labels={}, records=None)
+    return replace(part, contig=replace(part.contig, haplotypes=bare))
+
+
 @dataclass(frozen=True, eq=False)
 class Genome:
     """`has_map` is false where the parts' recombination rate is only a guess."""
@@ -43,7 +50,7 @@ class Genome:
             axis=0
         )
         cuts = np.append(np.flatnonzero(is_first), len(spans))
-        parts = (join(contigs[a:b], [np.zeros(0)] * (b - a), with_mutation=True) for a, b in pairwise(cuts))
+        parts = (_joined(contigs[a:b]) for a, b in pairwise(cuts))
         genome = cls(tuple(parts), cohort.noise, cohort.contigs[0].recombination is not None)
         if not (contigs and genome.exposures.sum() > 0):
             raise InputError(f"{cohort.source}: no called base can mutate, so its size history is unknown.")

@@ -1,6 +1,6 @@
 """The penalised fit, from a cohort to a size history. It also gives the decoders their default prior."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -20,9 +20,11 @@ from coalhmm.sizes.likelihood import ALONE, Helpers, Likelihood
 _PILOT_WINDOWS = 3e5
 _PRIOR_WINDOWS = 5e5
 _PRIOR_PAIRS = 32
-# A diverse species needs many narrow windows, but past so many, more of them no longer narrow the band.
+# A diverse species needs many narrow windows, but past so many, more of them hardly narrow the band.
 _AMPLE_WINDOWS = 1.2e7
-_BASES_A_WINDOW = 100
+_BASES_A_WINDOW, _PAIRS_ALLOWED_FOR = 100, 30  # a long genome, or more pairs, raise that limit
+_REHEARSAL = 0.1  # a share of the windows whose fit saves passes over all of them
+_SMOOTH = 0.1  # a roughness
 _WIDE_BIN = 0.5  # recombinations that a pair of typical age expects in a bin
 _LEAST_GAIN = 3.0  # in log likelihood, over evenly spread differences
 
@@ -46,14 +48,20 @@ class Fitted:
     def rate_factor(self) -> float:
         return float(np.exp(self.fit.at.point[-1]))
 
-    def supported(self, segments: float) -> Bools:
-        """The intervals with at least so many segments at or before them, and as many at or after."""
+    def supported(self, before: float, after: float) -> Bools:
+        """The intervals with at least so many segments at or before them, and so many at or after."""
         jumps = self.fit.at.jumps
-        return (np.cumsum(jumps) >= segments) & (np.cumsum(jumps[::-1])[::-1] >= segments)
+        return (np.cumsum(jumps) >= before) & (np.cumsum(jumps[::-1])[::-1] >= after)
+
+    def freed_from(self, time: float) -> "Fitted":
+        """Fitted again, so that the swings of older times do not roughen the younger ones."""
+        anchor = replace(self.fit.anchor, free_from=int(np.searchsorted(self.starts, time)))
+        return replace(self, fit=fit(self.likelihood, self.fit.at.point, anchor, _SMOOTH))
 
     def history(self, trusted: Bools | bool = True) -> SizeHistory:
         """The first and last `trusted` epochs reach out beyond the data, where the fit is all but level."""
-        keep = self.supported(min(1.0, self.fit.at.jumps.sum() / 3)) & trusted
+        segments = min(1.0, self.fit.at.jumps.sum() / 3)
+        keep = self.supported(segments, segments) & trusted
         return SizeHistory(np.append(0.0, self.starts[keep][1:]), np.exp(self.log_sizes[keep]))
 
 
@@ -93,9 +101,16 @@ def fit_history(
     # A much higher rate than was expected means that the windows were too wide.
     if (is_wide or scale < 2) and (likelihood.chunks.share == 1 or most_windows):
         return pilot
-    ample = max(_AMPLE_WINDOWS, len(pairs) * genome.called_bases / _BASES_A_WINDOW)
-    likelihood = laid_out(most_windows or ample, scale, is_wide)
-    return Fitted(likelihood, fit(likelihood, pilot.fit.at.point, anchor, pilot.fit.roughness))
+    ample = max(_AMPLE_WINDOWS, max(len(pairs), _PAIRS_ALLOWED_FOR) * genome.called_bases / _BASES_A_WINDOW)
+    stages = [most_windows or ample]
+    rehearsal = _REHEARSAL * min(ample, likelihood.chunks.windows / likelihood.chunks.share * (1 + scale) / 2)
+    if not most_windows and rehearsal > 2 * _PILOT_WINDOWS:
+        stages.insert(0, rehearsal)
+    found = pilot.fit
+    for windows in stages:
+        likelihood = laid_out(windows, scale, is_wide)
+        found = fit(likelihood, found.at.point, anchor, found.roughness)
+    return Fitted(likelihood, found)
 
 
 def _pairs_for_prior(cohort: Cohort) -> Pairs:

@@ -1,7 +1,8 @@
 """The data beside a replica of them, made by running the fitted chain along the same windows.
 
 Both are cut into stretches of 1, 2, 4, ... windows, which are classed by their number of differences:
-0, 1, 2 to 3, 4 to 7, and so on.
+0, 1, 2 to 3, 4 to 7, and so on. Stretches that span two contigs do not count, since those may or may not
+be neighbours.
 """
 
 from functools import partial
@@ -85,13 +86,14 @@ def draw_hits(walk: Walk, codes: Array, false_rate: float, rng: np.random.Genera
 
 
 @kernel
-def tally(hits: Array, exposure: Array, weight: float, out: Floats) -> None:
+def tally(hits: Array, codes: Array, weight: float, out: Floats) -> None:
     """Add one lane to `out`: (regions, WIDTHS, the fields of `Tallies` side by side)."""
     counts, seen = np.zeros(_REGION, np.int64), np.zeros(_REGION, np.int64)
+    is_whole = np.ones(_REGION, np.bool_)
     for region in range(len(out)):
-        counts[:], seen[:] = 0, 0
+        counts[:], seen[:], is_whole[:] = 0, 0, True
         for w in range(region * _REGION, min(len(hits), (region + 1) * _REGION)):
-            counts[w % _REGION], seen[w % _REGION] = hits[w], exposure[w]
+            counts[w % _REGION], seen[w % _REGION] = hits[w], codes[w, 1]
         for width in range(WIDTHS):
             for at in range(_REGION >> width):
                 if width:
@@ -99,7 +101,10 @@ def tally(hits: Array, exposure: Array, weight: float, out: Floats) -> None:
                         counts[2 * at] + counts[2 * at + 1],
                         seen[2 * at] + seen[2 * at + 1],
                     )
-                if seen[at]:
+                    middle = region * _REGION + ((2 * at + 1) << (width - 1))
+                    is_cut = middle < len(codes) and codes[middle, 2] == NEW_CONTIG
+                    is_whole[at] = is_whole[2 * at] and is_whole[2 * at + 1] and not is_cut
+                if seen[at] and is_whole[at]:
                     count = counts[at]
                     out[region, width, _CLASS[count]] += weight * seen[at]
                     out[region, width, CLASSES + _CLASS[count]] += weight * max(count, 1)
@@ -122,10 +127,9 @@ def _batch_tallies(walk: Walk, unit: float, replicas: int, numbered: tuple[int, 
     for codes, false_time, own in zip(
         batch.codes.transpose(2, 0, 1).copy(), batch.false_time, out, strict=True
     ):
-        hits, exposure, _ = codes.T.copy()
-        tally(hits, exposure, 1.0, own[0])
-        for _ in range(replicas if exposure.any() else 0):
-            tally(draw_hits(walk, codes, 2 * unit * false_time, rng), exposure, 1 / replicas, own[1])
+        tally(codes[:, 0].copy(), codes, 1.0, own[0])
+        for _ in range(replicas if codes[:, 1].any() else 0):
+            tally(draw_hits(walk, codes, 2 * unit * false_time, rng), codes, 1 / replicas, own[1])
     return out
 
 

@@ -1,4 +1,7 @@
+import re
+
 import demes
+import msprime
 import numpy as np
 import pandas as pd
 import pytest
@@ -53,6 +56,30 @@ def test_psmcfa_gives_the_same_history_as_the_sites(folder):
     ratio = np.log(np.interp(exact.generation, binned["generation"], binned["ne"]) / exact.ne)
     assert (np.abs(ratio) < np.log(exact.upper / exact.ne) / 2).all()
     assert np.median(np.abs(ratio)) < 0.05
+
+
+def test_several_species_are_refused_unless_each_gets_its_own_history(folder):
+    demography = msprime.Demography.isolated_model([2_500, 40_000, 20_000])
+    demography.add_population_split(60_000, derived=[0, 1], ancestral=2)
+    ancestry = msprime.sim_ancestry(
+        {0: 2, 1: 3},
+        demography=demography,
+        sequence_length=8e6,
+        recombination_rate=RATE,
+        model=msprime.SMCK(1),
+        random_seed=1,
+    )
+    with open("mixed.vcf", "w") as file:
+        msprime.sim_mutations(ancestry, rate=RATE, random_seed=1).write_vcf(
+            file, individual_names=list("abxyz")
+        )
+    refused = ne("-o ne.tsv", "mixed.vcf")
+    assert refused.exit_code == 1
+    assert re.search(r"do not share one history.* in a, b; .* in x, y, z\..*--each", refused.output)
+    assert ne("-o ne.tsv --each --no-plot", "mixed.vcf").exit_code == 0
+    sizes = pd.read_csv("ne.samples.tsv", sep="\t").groupby("sample")["ne"].median()
+    np.testing.assert_allclose(sizes, [2_500, 2_500, 40_000, 40_000, 40_000], rtol=0.35)
+    assert demes.load("ne.yaml").metadata["pooled_group"] == ["x", "y", "z"]
 
 
 def test_results_are_replaced_only_with_force(folder):

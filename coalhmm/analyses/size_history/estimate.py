@@ -104,7 +104,7 @@ class Estimator:
         """With the times that are left out, and the intervals that remain."""
         source, most_windows = self.ready.cohort.source, _RATE_WINDOWS if self.method == "xsmc" else None
         fitted = fit_history(self.genome, pairs, self.helpers, memory=self.memory, most_windows=most_windows)
-        if fitted is None or fitted.supported(support.SEGMENTS)[:-1].sum() < 2:
+        if fitted is None or support.informed(fitted).sum() < 2:
             raise _NoHistory(
                 f"{source}: the pairs' differences are too few, or too evenly spread, to give a size "
                 "history. It needs a long stretch that recombines. For inbred lines, or haploids written as "
@@ -112,15 +112,11 @@ class Estimator:
                 "too little data",
             )
         omitted = support.omissions(fitted)
-        reported = fitted.supported(support.SEGMENTS) & support.outside(omitted, chain.middles(fitted.starts))
-        reported[-1] = False
+        reported = support.informed(fitted) & support.outside(omitted, chain.middles(fitted.starts))
         if reported.sum() < 2:
-            raise _NoHistory(
-                f"{source}: no time is left at which a size history can be trusted. "
-                f"{' '.join(map(_in_words, omitted))} Give an --exclude-mask of repeats and of clusters of "
-                "variants, or, if contigs are short or bins full, calls on a longer assembly as a VCF.",
-                "no history fits",
-            )
+            raise _nothing_left(source, omitted)
+        if bent := [own.youngest for own in omitted if own.youngest and own.is_misfit]:
+            fitted = fitted.freed_from(min(bent))
         return fitted, omitted, reported
 
     def _of(self, pairs: Pairs) -> SizeEstimate:
@@ -189,10 +185,7 @@ class Estimator:
         )
         times = times[support.outside(omitted, times)]
         if len(times) < 2:
-            raise _NoHistory(
-                f"{cohort.source}: {' '.join(map(_in_words, omitted))} Use the default method.",
-                "no history fits",
-            )
+            raise _nothing_left(cohort.source, omitted)
         ne = draws.smoothed_sizes(drawn.times, times)
         lower, upper = np.quantile(
             draws.bootstrap_sizes(drawn, times, self.seed), [(1 - self.level) / 2, (1 + self.level) / 2], 0
@@ -306,6 +299,13 @@ def _in_words(times: support.Omission) -> str:
     if times.oldest < np.inf:
         return f"Times under {times.oldest:,.0f} generations are left out: {times.reason}."
     return f"All times are left out: {times.reason}."
+
+
+def _nothing_left(source: str, omitted: list[support.Omission]) -> _NoHistory:
+    words = [*map(_in_words, omitted), *dict.fromkeys(own.remedy for own in omitted)]
+    return _NoHistory(
+        f"{source} gives no size history that can be trusted. {' '.join(words)}", "no history fits"
+    )
 
 
 def _announced(estimate: SizeEstimate) -> SizeEstimate:

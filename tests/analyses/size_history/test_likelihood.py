@@ -2,17 +2,19 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.linalg import expm
 
 from coalhmm import Execution, Haplotypes, SizeHistory
 from coalhmm.asmc.transitions import transitions
 from coalhmm.data.cohort import Cohort, Contig
 from coalhmm.data.mask import Mask
 from coalhmm.data.noise import Noise
-from coalhmm.data.pairs import all_pairs
+from coalhmm.data.pairs import ListedPairs, all_pairs
 from coalhmm.data.rates import RateMap
 from coalhmm.run.tasks import Replaying
 from coalhmm.run.workers import start_workers
-from coalhmm.sizes import chain, chunks, kernel
+from coalhmm.sizes import chain, chunks, kernel, replica
+from coalhmm.sizes.bins import BinLikelihood, kinds_of
 from coalhmm.sizes.genome import Genome
 from coalhmm.sizes.likelihood import Likelihood
 
@@ -67,6 +69,7 @@ def test_chain_is_stochastic_and_reversible_for_any_history(seed):
     assert step.mass.sum() == pytest.approx(1)
     assert step.mass.min() > 1e-20
     assert jumps.min() >= 0
+    np.testing.assert_array_equal(step.matrix, jumps)
     assert step.leaving.max() <= 1
     np.testing.assert_allclose(jumps.sum(axis=1), step.leaving, rtol=1e-9)
     np.testing.assert_allclose(step.mass[:, None] * jumps, (step.mass[:, None] * jumps).T, rtol=1e-9)
@@ -91,6 +94,80 @@ def test_value_and_gradient_match_dense_matrices(seed, bin_size):
     for direction in rng.normal(size=(3, len(point))):
         ahead, behind = (plain_log_likelihood(likelihood, point + h * direction) for h in (1e-4, -1e-4))
         assert found.gradient @ direction == pytest.approx((ahead - behind) / 2e-4, rel=1e-3, abs=0.01)
+
+
+def plain_bin_likelihood(likelihood, point):
+    """By matrix exponentials, window by window."""
+    step, times = likelihood.chain_at(point), chain.middles(likelihood.starts)
+    change = likelihood.steps * (rates_between(step) - np.diag(step.leaving))
+    matrices = {}
+    for kind, exposure, distance, false in zip(*likelihood.classes, strict=True):
+        is_fresh = distance == kernel.NEW_CONTIG
+        moves = change * max((exposure if is_fresh else distance) / kernel.FULL, 1e-5)
+        none = expm(
+            moves - np.diag(2 * (times + false) * likelihood.chunks.exposure * exposure / kernel.FULL)
+        )
+        matrix = expm(moves) - none if kind % 2 else none
+        matrices[kind] = np.tile(step.mass @ matrix, (len(times), 1)) if is_fresh else matrix
+    total = 0.0
+    for batch in likelihood.chunks.batches():
+        for lane in kinds_of(batch.codes).T:
+            alpha = step.mass
+            for kind in lane:
+                alpha = alpha @ matrices[kind]
+                total += np.log(alpha.sum())
+                alpha /= alpha.sum()
+    return total
+
+
+def test_wide_bins_match_matrix_exponentials():
+    cohort, rng = messy_cohort(5, 500), np.random.default_rng(5)
+    likelihood = BinLikelihood(chunks.Chunks(Genome.of(cohort), all_pairs(cohort.samples), 20_000), STARTS)
+    point, direction = np.append(rng.normal(9.5, 0.7, len(STARTS)), 1.0), rng.normal(size=len(STARTS) + 1)
+    found = likelihood(point)
+    assert found.value == pytest.approx(plain_bin_likelihood(likelihood, point), rel=1e-3)
+    ahead, behind = (plain_bin_likelihood(likelihood, point + h * direction) for h in (1e-4, -1e-4))
+    assert found.gradient @ direction == pytest.approx((ahead - behind) / 2e-4, rel=0.01)
+
+
+def test_drawn_differences_have_the_chains_mean_and_covariance():
+    step, rate = chain.chain(STARTS, np.full(len(STARTS), 9.2), 1e-5), 2e-7 * chain.middles(STARTS)
+    jumps = rates_between(step)
+    walk = replica.Walk(
+        step.mass.cumsum(), step.leaving, jumps.cumsum(1) / step.leaving[:, None], rate, 1, 0.0
+    )
+    codes = np.tile(np.array([0, 100, 127], np.uint8), (2_000_000, 1))
+    codes[0, 2] = kernel.NEW_CONTIG
+    hits = replica.draw_hits(walk, codes, 1e-3, np.random.default_rng(1)).astype(float)
+    means, half = 100 * (rate + 1e-3), np.eye(len(STARTS)) + (jumps - np.diag(step.leaving)) / 2
+    assert hits.mean() == pytest.approx(step.mass @ means, rel=0.01)
+    expected = (step.mass * means) @ np.linalg.matrix_power(half, 5) @ means
+    assert np.mean(hits[5:] * hits[:-5]) == pytest.approx(expected, rel=0.02)
+
+
+def test_tallies_match_plain_sums():
+    rng = np.random.default_rng(1)
+    exposure = rng.choice([0, 100, 254], 1500).astype(np.uint8)
+    hits = rng.poisson(exposure / 300).astype(np.uint8)
+    found = np.zeros((2, replica.WIDTHS, 2 * replica.CLASSES + 1))
+    distance = np.where(np.isin(np.arange(1500), [0, 256, 701]), kernel.NEW_CONTIG, 9).astype(np.uint8)
+    replica.tally(hits, np.column_stack([hits, exposure, distance]), 1.0, found)
+    expected = np.zeros_like(found)
+    for width in range(replica.WIDTHS):
+        for start in range(0, 1500, 2**width):
+            if kernel.NEW_CONTIG in distance[start + 1 : start + 2**width]:
+                continue
+            count, seen = (int(own[start : start + 2**width].sum()) for own in (hits, exposure))
+            columns = [count.bit_length(), replica.CLASSES + count.bit_length(), -1]
+            expected[start // 1024, width, columns] += [seen, max(count, seen > 0), count * (count - 1) / 2]
+    np.testing.assert_array_equal(found, expected)
+
+
+def test_joined_contigs_start_afresh():
+    cohort = messy_cohort(1)
+    cut = chunks.Chunks(Genome.of(cohort), ListedPairs(np.array([0]), np.array([1])), 20_000)
+    inner = sum((batch.codes[1:-1, 2] == kernel.NEW_CONTIG).sum() for batch in cut.batches())
+    assert (len(cut.genome.parts), inner) == (1, len(cohort.contigs) - 1)
 
 
 def test_chunks_keep_every_difference_and_all_exposure():
