@@ -5,6 +5,8 @@ Its own CSFS takes many minutes at 300 haplotypes, so it is handed ours, which a
 It takes no mask.
 """
 
+import json
+import sys
 from collections.abc import Sequence
 from importlib import metadata
 from pathlib import Path
@@ -13,13 +15,24 @@ from typing import Any
 import numpy as np
 
 from coalhmm.bench.files import write_haps
-from coalhmm.bench.method import LEVELS, Estimate, Method, Task, Unavailable, nearest, peak_mb
+from coalhmm.bench.method import (
+    LEVELS,
+    Estimate,
+    Method,
+    Task,
+    Unavailable,
+    cpu_seconds,
+    nearest,
+    peak_mb,
+    run_program,
+)
 from coalhmm.data.arrays import Array, Floats
 from coalhmm.data.grids import DEFAULT_INTERVALS, log_grid, quantile_grid
 from coalhmm.data.history import SizeHistory
 
 BATCH = 64  # the pairs that it decodes together
 CSFS_SAMPLES = 300
+_SCRIPT = Path(__file__).with_name("asmc_script.py")
 
 
 def version() -> list[str]:
@@ -53,7 +66,7 @@ def write_inputs(task: Task, starts: Floats, csfs_samples: int = CSFS_SAMPLES) -
     from coalhmm.asmc.csfs import csfs
 
     haplotypes, history, rate = task.contig.haplotypes, task.history, task.mutation_rate
-    if haplotypes.missing is not None:
+    if haplotypes.unobserved is not None:
         raise Unavailable("takes no missing calls")
     prefix, samples = task.folder / "data", min(csfs_samples, haplotypes.num_haplotypes)
     tables = csfs(history, starts, samples) * rate
@@ -94,41 +107,57 @@ def run(
     times: int | Sequence[float] | None = None,
     csfs_samples: int = CSFS_SAMPLES,
     compress: bool = False,
+    warm: bool = False,
+    command: bool = False,
 ) -> Estimate:
     """The output "sums" goes to `extra`.
 
     Args:
         times: A number of prior quantiles, or the intervals' starts.
         compress: Its switch for emissions that use the pair's mismatches and not allele frequencies.
+        warm: Run the whole job twice and time the second run, which needs no fresh memory.
+        command: Also decode all pairs in a new process, from the files and tables to a stored result.
+            Its CPU time goes to `extra["command_seconds"]`.
     """
     from asmc.asmc import ASMC, DecodingParams
 
     starts, haplotypes = grid_of(times, task.history), task.contig.haplotypes
     count, sites = haplotypes.num_haplotypes, nearest(haplotypes.positions, task.positions)
     all_sums = task.outputs == ("sums",) and len(task.first) == count * (count - 1) // 2
-    options = DecodingParams(
-        *write_inputs(task, starts, csfs_samples),
-        decoding_mode_string=task.data,
-        compress=compress,
-        skip_CSFS_distance=np.nan if compress else 0.0,
-        use_ancestral=haplotypes.ancestral and not compress,  # it refuses the two together
-        do_posterior_sums=all_sums,
-    )
+    prefix, quantities = write_inputs(task, starts, csfs_samples)
+    given: dict[str, Any] = {
+        "in_file_root": prefix,
+        "dq_file": quantities,
+        "decoding_mode_string": task.data,
+        "compress": compress,
+        "skip_CSFS_distance": np.nan if compress else 0.0,
+        "use_ancestral": haplotypes.ancestral and not compress,
+        "do_posterior_sums": all_sums,
+    }
+    extra: dict[str, Any] = {"starts": starts}
+    if command:
+        start = cpu_seconds()
+        run_program([sys.executable, "-P", _SCRIPT, json.dumps(given)], task.folder)
+        extra["command_seconds"] = cpu_seconds() - start
+    options = DecodingParams(**given)
     options.useKnownSeed = True
     decoder = ASMC(options)
     if all_sums:  # its fastest route, which takes no list of pairs
         decoder.set_store_per_pair_posterior_mean(False)
+        if warm:
+            decoder.decode_all_in_job()
         with task.timed():
             sums = decoder.decode_all_in_job().sumOverPairs
-        return Estimate(extra={"sums": sums[sites], "starts": starts})
+        return Estimate(extra=extra | {"sums": sums[sites]})
 
     decoder.set_store_per_pair_map("map" in task.outputs)
     decoder.set_store_sum_of_posterior("sums" in task.outputs)
-    decoder.decode_pairs(task.first[:1].tolist(), task.second[:1].tolist())  # touches its buffers
+    rehearsed = slice(None if warm else 1)  # one pair touches its buffers, but not those of its results
+    decoder.decode_pairs(task.first[rehearsed].tolist(), task.second[rehearsed].tolist())
     with task.timed():
         decoder.decode_pairs(task.first.tolist(), task.second.tolist())
     result = decoder.get_ref_of_results()
-    tracks, extra = {"mean": result.per_pair_posterior_means[:, sites]}, {"starts": starts}
+    tracks = {"mean": result.per_pair_posterior_means[:, sites]}
     if "map" in task.outputs:
         tracks["map"] = np.float32(decoder.get_expected_times())[result.per_pair_MAPs[:, sites]]  # type: ignore[index]
     if "sums" in task.outputs:
@@ -139,10 +168,10 @@ def run(
     return Estimate(**tracks, extra=extra)
 
 
-def run_best(task: Task) -> Estimate:
+def run_best(task: Task, *, warm: bool = False, command: bool = False) -> Estimate:
     """On coalhmm's default grid, and on sequence with `compress`."""
     starts = log_grid([task.history], DEFAULT_INTERVALS[task.data]).tolist()
-    return run(task, times=starts, compress=task.data == "sequence")
+    return run(task, times=starts, compress=task.data == "sequence", warm=warm, command=command)
 
 
 def _from_posteriors(

@@ -32,7 +32,7 @@ def run(
 
     require_segments(task)
     haplotypes, (*java, executable) = task.contig.haplotypes, program()
-    if haplotypes.missing is not None:
+    if haplotypes.unobserved is not None:
         raise Unavailable("takes no missing calls")
     write_vcf(haplotypes, task.folder / "data.vcf")
     write_plink_map(task.contig, task.folder / "data.map", haplotypes.positions)

@@ -10,9 +10,10 @@ import numpy as np
 from coalhmm.bench.method import LEVELS, Estimate, Method, Task, Unavailable, peak_mb
 
 
-def _decode(decode: Callable[..., Any], task: Task) -> Estimate:
+def _decode(decode: Callable[..., Any], task: Task, warm: bool) -> Estimate:
     """As for the peers, the time and memory are those of the mean, and of the MAP and sums if wanted."""
     from coalhmm.data.pairs import ListedPairs
+    from coalhmm.jit import REGISTER
     from coalhmm.prepare.entry import prepare
     from coalhmm.run.execution import Execution
 
@@ -23,16 +24,18 @@ def _decode(decode: Callable[..., Any], task: Task) -> Estimate:
     if not (output or further):
         raise Unavailable(f"gives no {', '.join(task.outputs)}")
     pairs, output = ListedPairs(task.first, task.second), output or ["mean"]
-    cohort = replace(task.cohort, prior=prepare(task.cohort, data=task.data, pairs=pairs).prior)
+    ready = prepare(task.cohort, data=task.data, pairs=pairs)
+    cohort = replace(ready.cohort, prior=ready.prior)  # so that the calls below need not find these again
     options = {"at": task.positions, "seed": task.seed, "execution": Execution(threads=1)}
 
-    decode(cohort, pairs=ListedPairs(task.first[:1], task.second[:1]), output=output, **options)  # compiles
+    rehearsed = pairs if warm else ListedPairs(task.first[:1], task.second[:1])
+    decode(cohort, pairs=rehearsed, output=output, **options)  # compiles
     result = decode(cohort, pairs=pairs, output=output, **options)
     task.seconds, task.peak_mb = result.encoding["decoding_seconds"], peak_mb()  # tables are preparation
     tracks = {name: result[name].values for name in output}
-    extra = (
-        {"sums": tracks.pop("sums"), "starts": result["interval_start"].values} if "sums" in output else {}
-    )
+    extra: dict[str, Any] = {"vector_bits": 32 * REGISTER}
+    if "sums" in output:
+        extra |= {"sums": tracks.pop("sums"), "starts": result["interval_start"].values}
     if further:
         output = [{"quantiles": "quantiles", "thresholds": "below"}[name] for name in further]
         result = decode(cohort, pairs=pairs, output=output, **further, **options)
@@ -41,18 +44,21 @@ def _decode(decode: Callable[..., Any], task: Task) -> Estimate:
     return Estimate(**tracks, extra=extra)
 
 
-def asmc(task: Task, **options: Any) -> Estimate:
-    """Takes the model's options of `decode_asmc`, such as `times`, `emission` and `transitions`."""
+def asmc(task: Task, *, warm: bool = False, **options: Any) -> Estimate:
+    """Takes the model's options of `decode_asmc`, such as `times`, `emission` and `transitions`.
+
+    With `warm`, the whole job runs twice and the second run is timed.
+    """
     from coalhmm.analyses.decode_asmc import decode_asmc
 
-    return _decode(partial(decode_asmc, data=task.data, **options), task)
+    return _decode(partial(decode_asmc, data=task.data, **options), task, warm)
 
 
-def xsmc(task: Task, **options: Any) -> Estimate:
+def xsmc(task: Task, *, warm: bool = False, **options: Any) -> Estimate:
     """Takes the model's options of `decode_xsmc`, such as `window`."""
     from coalhmm.analyses.decode_xsmc import decode_xsmc
 
-    return _decode(partial(decode_xsmc, **options), task)
+    return _decode(partial(decode_xsmc, **options), task, warm)
 
 
 ASMC = Method("asmc", asmc)

@@ -60,7 +60,7 @@ def run_psmc(
         return size_history(path, mutation_rate=mutation_rate, bin_size=BIN), seconds
 
 
-def _pairs(task: Task) -> ListedPairs:
+def history_pairs(task: Task) -> ListedPairs:
     if "history" not in task.outputs:
         raise Unavailable("gives only a size history")
     return ListedPairs(task.first, task.second)
@@ -68,7 +68,7 @@ def _pairs(task: Task) -> ListedPairs:
 
 def psmc(task: Task, *, arguments: Sequence[str] = USUAL) -> Estimate:
     """Each pair is one sequence of PSMC's input. It takes no genetic map."""
-    pairs = _pairs(task)
+    pairs = history_pairs(task)
     text = b"".join(psmcfa(task.cohort, *pair) for pair in zip(pairs.first, pairs.second, strict=True))
     history, task.seconds = run_psmc(text, task.mutation_rate, arguments)
     return Estimate(history=history)
@@ -80,7 +80,7 @@ def ne(task: Task, *, method: str = "penalised", rounds: int | None = None) -> E
     from coalhmm.run.execution import Execution
     from coalhmm.sizes.penalised import fit_prior
 
-    pairs, cohort = _pairs(task), replace(task.cohort, prior=None)
+    pairs, cohort = history_pairs(task), replace(task.cohort, prior=None)
     fit_prior(cohort)  # compiles
     with task.timed():
         found = estimate_size_history(
