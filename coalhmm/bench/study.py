@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from coalhmm.bench.isolation import DEFAULT_TIMEOUT
 from coalhmm.bench.method import Method
 from coalhmm.bench.outside import Command, Function
 from coalhmm.bench.perturb import PERTURBATIONS
@@ -43,6 +44,7 @@ class Study:
         pairs: "all", "within" or a number at random. Every method gets the same ones.
         max_time: The age in generations under which a pair counts as IBD.
         baseline: The method that the others are compared with; by default the first.
+        timeout: Seconds by the clock after which a run is stopped and counts as failed.
     """
 
     scenarios: Sequence[Scenario]
@@ -54,6 +56,7 @@ class Study:
     pairs: int | str = 256
     max_time: float = 200.0
     baseline: str | None = None
+    timeout: float = DEFAULT_TIMEOUT
 
     def __post_init__(self) -> None:
         for kind, names in {
@@ -72,7 +75,8 @@ class Study:
                 name == "pairs" and value in ("all", "within")
             ):
                 raise InputError(f"{name} must be a whole number from {least}, got {value!r}.")
-        require_positive("max_time", _typed(self.max_time, int | float, "max_time", "a number"))
+        for name in ("max_time", "timeout"):
+            require_positive(name, _typed(getattr(self, name), int | float, name, "a number"))
         outputs_for(self.metrics)
         _check_keys([name for name, _ in self.perturbations], PERTURBATIONS, "perturbation")
         if self.baseline is not None:
@@ -83,8 +87,17 @@ class Study:
             raise InputError(f"The study has {self.trials:,} runs; the limit is {MOST_TRIALS:,}.")
 
     @property
+    def shape(self) -> tuple[int, int, int, int]:
+        """Replicates, scenarios, conditions (as simulated, then each perturbation) and methods."""
+        return self.replicates, len(self.scenarios), 1 + len(self.perturbations), len(self.methods)
+
+    @property
     def trials(self) -> int:
-        return len(self.scenarios) * self.replicates * (1 + len(self.perturbations)) * len(self.methods)
+        return math.prod(self.shape)
+
+    @property
+    def baseline_name(self) -> str:
+        return self.baseline or self.methods[0].name
 
 
 def label(values: Mapping[str, Any]) -> str:
@@ -144,7 +157,9 @@ def _scenarios(table: dict[str, Any], folder: Path) -> Iterator[Scenario]:
         values = fixed | point
         _check_keys(values, [each.name for each in dataclasses.fields(Scenario)], "scenario setting")
         values |= {
-            key: _beside(folder, values[key]) for key in ("demography", "genetic_map") if key in values
+            key: _beside(folder, values[key])
+            for key in ("demography", "genetic_map", "trees")
+            if key in values
         }
         scenario = (standard if "base" in table else Scenario)(**values)
         yield dataclasses.replace(scenario, name=scenario.name + ending)

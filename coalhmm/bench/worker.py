@@ -1,9 +1,5 @@
-"""One call of a method, in this process or in one of its own."""
+"""One call of a method, timed and checked."""
 
-import os
-import pickle
-import subprocess
-import sys
 import tempfile
 import traceback
 from collections.abc import Mapping
@@ -15,10 +11,7 @@ import numpy as np
 
 from coalhmm.bench.method import Estimate, Method, Task, Unavailable, cpu_seconds, peak_mb
 
-TRACKS = ("mean", "map", "median", "lower", "upper", "ibd")
-ONE_THREAD = dict.fromkeys(
-    ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS"), "1"
-)
+TRACKS = ("mean", "map", "median", "geometric_mean", "lower", "upper", "ibd")
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,34 +72,3 @@ def _checked(given: Any, task: Task) -> Estimate:
     ):
         raise ValueError(f"segments lack the columns {', '.join(sorted(absent))}")
     return replace(estimate, **tracks)  # type: ignore[arg-type]
-
-
-def call_isolated(method: Method, task: Task, parameters: Mapping[str, Any]) -> Outcome:
-    """In a new process, so that its memory is its own and a crash is only a failed call."""
-    import cloudpickle
-
-    with tempfile.TemporaryDirectory(prefix="coalhmm-") as folder:
-        job, result = Path(folder, "job"), Path(folder, "result")
-        job.write_bytes(cloudpickle.dumps((method, task, parameters)))
-        # Not through PYTHONPATH, which would reach the other Pythons that a method may run.
-        start = f"import sys; sys.path[:] = sys.argv[3:]; import {__name__} as worker; worker.serve()"
-        done = subprocess.run(
-            [sys.executable, "-c", start, job, result, *map(os.path.abspath, sys.path)],
-            env={**os.environ, **ONE_THREAD, "TMPDIR": folder},
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            check=False,
-        )
-        if done.returncode == 0 and result.exists():
-            with result.open("rb") as file:
-                return pickle.load(file)
-        last = done.stdout.decode(errors="replace").strip().splitlines()[-1:]
-        return Outcome(" ".join([f"failed: its process ended with status {done.returncode}.", *last]))
-
-
-def serve() -> None:
-    job, result = map(Path, sys.argv[1:3])
-    outcome = call(*pickle.loads(job.read_bytes()), alone=True)
-    with result.open("wb") as file:
-        pickle.dump(outcome, file, protocol=5)
