@@ -4,7 +4,9 @@ import ast
 import fcntl
 import os
 import pickle
+import uuid
 from collections.abc import Callable, Collection, Iterable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
@@ -71,11 +73,13 @@ def cached(
     path = Path(folder) / kind / f"{fingerprint(key)}.pickle"
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.with_suffix(".lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+        with suppress(OSError):  # a cluster's file system may have no locks; work is then only repeated
+            fcntl.flock(lock, fcntl.LOCK_EX)
         if path.exists():
             return pickle.loads(path.read_bytes())
         value = compute()
         if keep(value):
-            path.with_suffix(".part").write_bytes(pickle.dumps(value, protocol=5))
-            path.with_suffix(".part").replace(path)
+            draft = path.with_suffix(f".{uuid.uuid4().hex}.part")
+            draft.write_bytes(pickle.dumps(value, protocol=5))
+            draft.replace(path)
         return value

@@ -36,14 +36,36 @@ def paired_differences(results: pd.DataFrame, baseline: str) -> pd.DataFrame:
     return differences.rename(columns={"mean": "difference"})
 
 
+def problems(results: pd.DataFrame) -> pd.DataFrame:
+    """Each way in which a method gave no value on a scenario, with the `replicates` and `metrics` it hit."""
+    groups = results[results["status"] != "ok"].groupby(["scenario", "method", "status"], sort=False)
+    return groups.agg(replicates=("replicate", "unique"), metrics=("metric", "unique")).reset_index()
+
+
+def _decimals(scale: float) -> int:
+    """Enough for three digits of a number of this size."""
+    return max(0, 2 - math.floor(math.log10(scale))) if scale else 0
+
+
+def with_interval(value: float, lower: float, upper: float) -> str:
+    """
+    >>> with_interval(-0.0312, -0.05, -0.0124), with_interval(1520.3, float("nan"), float("nan"))
+    ('-0.0312 [-0.0500, -0.0124]', '1,520')
+    """
+    if not math.isfinite(lower + upper):
+        return number(value)
+    form = f",.{_decimals(max(abs(lower), abs(upper)))}f"
+    return f"{value:{form}} [{lower:{form}}, {upper:{form}}]"
+
+
 def with_error(mean: float, error: float) -> str:
     """
     >>> with_error(0.96512, 0.00474), with_error(12587.2, 217.1), with_error(-0.000168, 0.005957)
     ('0.965 (0.005)', '12,587 (217)', '-0.0002 (0.0060)')
     """
-    if pd.isna(error) or not (scale := max(abs(mean), 10 * error)):
+    if not math.isfinite(mean + error) or not (scale := max(abs(mean), 10 * error)):
         return number(mean)
-    decimals = max(0, 2 - math.floor(math.log10(scale)))
+    decimals = _decimals(scale)
     return f"{mean:,.{decimals}f} ({error:,.{decimals}f})"
 
 
@@ -74,9 +96,6 @@ def text_report(summary: pd.DataFrame, differences: pd.DataFrame) -> str:
             parts.append(f"  {method}{which}: {status}")
         if len(own := differences[(differences["scenario"] == scenario) & (differences["replicates"] > 1)]):
             parts.append(f"\n{scenario}: difference from {own['baseline'].iloc[0]} [95% interval]")
-            cells = [
-                f"{number(row.difference)} [{number(row.lower)}, {number(row.upper)}]"
-                for row in own.itertuples()
-            ]
+            cells = [with_interval(row.difference, row.lower, row.upper) for row in own.itertuples()]
             parts.append(wide(own, cells))
     return "\n".join(parts)
