@@ -42,7 +42,10 @@ class AsmcDecoder:
     ) -> None:
         self.chain, self.observer, self.request, self.intervals = chain, observer, request, intervals
         self.states = states = len(starts)
-        self.means = history.interval_means(starts).astype(np.float32)
+        means = history.interval_means(starts)
+        self.means = means.astype(np.float32)
+        # The last interval has no end, so it counts as an even one with the same mean.
+        widths = np.append(np.diff(starts), 2 * (means[-1] - starts[-1]))
 
         # Within an interval, the posterior is taken to follow the prior.
         hazard = history.hazard(starts)
@@ -72,6 +75,7 @@ class AsmcDecoder:
             weights=np.concatenate(weights, dtype=np.float32),
             tracked=np.concatenate([every_row[:0], *tracked]),
             times=self.means[: states * request.wants("map")],
+            inverse_widths=(widths.max() / widths).astype(np.float32),
             levels=np.array([0.5] * request.wants("median") + [*request.quantiles], np.float32),
             first_summed=0 if request.wants("sums", "genotype_sums") else states,
             position_step=position_step.astype(np.int32),

@@ -13,13 +13,14 @@ from coalhmm.simd import LANES, REGISTER, load, pointer, splat, store
 class Readout(NamedTuple):
     """What to report. A step's *rows* are its states' posteriors, then one for each row of `weights`.
 
-    Its *tracks*, kept for each pair, are the rows `tracked`, then the modal state's time if `times` is
-    not empty, then each quantile as a state plus the share of that state below it.
+    Its *tracks*, kept for each pair, are the rows `tracked`, then the densest state's time if `times`
+    is not empty, then each quantile as a state plus the share of that state below it.
     """
 
     weights: Array  # (linear outputs, states) float32
     tracked: Array  # int32
     times: Array  # (states or 0,) float32
+    inverse_widths: Array  # (states,) float32: from a state's mass to its density
     levels: Array  # float32
     first_summed: int  # this row and all after it are summed over pairs
     position_step: Array  # (positions,) int32, sorted
@@ -41,11 +42,12 @@ class Outputs(NamedTuple):
 
 
 @helper
-def _mode(rows: Any, times: Array) -> Any:
+def _mode(rows: Any, times: Array, inverse_widths: Array) -> Any:
     best, time = splat(-1), splat(0)
     for state in range(len(times)):
-        time = simd.if_less(best, load(rows, state), times[state], time)
-        best = simd.maximum(load(rows, state), best)
+        density = load(rows, state) * inverse_widths[state]
+        time = simd.if_less(best, density, times[state], time)
+        best = simd.maximum(density, best)
     return time
 
 
@@ -84,7 +86,7 @@ def report(readout: Readout, outputs: Outputs, step: int, rows: Any, mass: Any) 
         store(outputs.stage, slot, load(rows, row) * scale)
         slot += staged
     if len(readout.times):
-        store(outputs.stage, slot, _mode(rows, readout.times))
+        store(outputs.stage, slot, _mode(rows, readout.times, readout.inverse_widths))
         slot += staged
     for level in readout.levels:
         store(outputs.stage, slot, _quantile(rows, states, mass * level))

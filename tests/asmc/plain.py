@@ -63,6 +63,12 @@ def forward_backward(prior, matrices, log_emissions):
     return joint / joint.sum(axis=1, keepdims=True), loglik
 
 
+def densities(posterior, history, starts):
+    """Mass over width. The last interval is as wide as an even one with the same mean."""
+    last = 2 * history.interval_means(starts)[-1] - starts[-1]
+    return posterior / np.diff([*starts, last])
+
+
 def best_path_score(prior, matrices, log_emissions):
     score = np.log(prior) + log_emissions[0]
     for matrix, emission in zip(matrices, log_emissions[1:], strict=True):

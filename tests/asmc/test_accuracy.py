@@ -18,6 +18,7 @@ FLOORS = {
     ("asmc", "sequence", "csfs"): (0.765, 0.05, 0.21, 0.75),
     ("xsmc", "sequence", None): (0.76, 0.06, 0.168, 0.94),
 }
+KINSHIP_FLOORS = {"array": 0.755, "sequence": 0.95}
 
 
 @cache
@@ -74,6 +75,33 @@ def test_dropping_the_ascertainment_correction_breaks_the_floor(monkeypatch):
 
     monkeypatch.setattr(emissions, "ascertain", as_if_sequenced)
     assert not passes(("asmc", "array", None), scores(("asmc", "array", None)))
+
+
+def decoded(own, pairs, **options):
+    chosen = np.transpose(own.pairs(pairs)).tolist()
+    return coalhmm.decode_asmc(own.cohort, data=own.data, pairs=chosen, at=own.positions, **options)
+
+
+def kinship_r2(own):
+    return track_scores(decoded(own, 512)["mean"].values, own.true_tmrca(*own.pairs(512)))["kinship_r2"]
+
+
+@pytest.mark.parametrize("data", KINSHIP_FLOORS)
+def test_kinship_r2_holds_and_a_wrong_rate_breaks_it(data):
+    right = [dataset(data, seed) for seed in SEEDS]
+    wrong = [perturb.recombination_rate_factor(own, 10) for own in right]
+    assert np.mean([*map(kinship_r2, wrong)]) < KINSHIP_FLOORS[data] <= np.mean([*map(kinship_r2, right)])
+
+
+@pytest.mark.parametrize("data", ["array", "sequence"])
+def test_the_map_does_not_depend_on_the_grid(data):
+    even, *others = (
+        decoded(dataset(data, 1), 64, output="map", times=grid)["map"].values
+        for grid in (100, "log:100", "recent")
+    )
+    for other in others:
+        assert np.mean(abs(np.log(other / even)) > np.log(1.5)) < 0.03
+        assert other.mean() == pytest.approx(even.mean(), rel=0.02)
 
 
 def test_missing_calls_leave_sequence_times_unbiased():

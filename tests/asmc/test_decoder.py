@@ -115,7 +115,8 @@ def test_every_output_matches_dense_matrices(settings, missing):
         np.testing.assert_allclose(found["below"][pair, :, 0], posterior[:, :7].sum(1), rtol=1e-4, atol=1e-9)
         np.testing.assert_allclose(found["loglik"][pair], loglik, rtol=1e-5)
         modes = np.searchsorted(GRID, found["map"][pair]) - 1
-        np.testing.assert_allclose(posterior[np.arange(len(step)), modes], posterior.max(1), rtol=1e-4)
+        density = plain.densities(posterior, BOTTLENECK, GRID)
+        np.testing.assert_allclose(density[np.arange(len(step)), modes], density.max(1), rtol=1e-4)
         median = found["median"][pair][:, None]
         inside = BOTTLENECK.survival(GRID) - BOTTLENECK.survival(
             np.clip(median, GRID, np.append(GRID[1:], np.inf))
