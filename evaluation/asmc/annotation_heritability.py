@@ -21,7 +21,7 @@ from coalhmm.bench import Unavailable
 from coalhmm.plot import draw_joint, draw_quintiles, draw_traits
 from evaluation.framework import Claim, Size, panels
 from evaluation.framework.claims import Measured
-from evaluation.papers.looks import BARS
+from evaluation.papers.looks import BARS, BLUES, OTHER_HUES
 from simulations import traits
 from simulations.cohort import simulate_cohort
 
@@ -150,6 +150,11 @@ def draw(table: pd.DataFrame) -> Figure:
     draw_traits(axes[0], models["alone"], OURS)
     draw_joint(axes[1], models["joint"], OURS, models["before"])
     draw_quintiles(axes[2], models["quintiles"])
+    for bar in axes[0].containers[-1]:
+        bar.set_facecolor(BLUES[1])
+    bar.set_facecolor(BLUES[0])  # the pooled effect
+    for place, bar in enumerate(bar for bar in axes[1].patches if bar.get_fill()):
+        bar.set_facecolor(OTHER_HUES[0] if place else BLUES[0])
     axes[0].axvline(
         models["alone"].planted.iloc[0], color="k", linestyle="--", linewidth=0.8, label="planted"
     )

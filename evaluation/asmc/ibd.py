@@ -130,7 +130,7 @@ def draw(table: pd.DataFrame) -> Figure:
     for row, (data, own) in enumerate(table.groupby("data")):
         first, *others = axes[4 * row : 4 * row + 4]
         sns.lineplot(own.dropna(subset="area"), y="area", ax=first, **style)
-        first.set(title=f"{str(data).capitalize()} data", ylabel="Area under precision and recall")
+        first.set(title=f"{str(data).capitalize()} data", ylabel="Area under the curve")
         for ax, rival in zip(others, ("FastSMC", "hap-ibd", "ASMC"), strict=True):
             gains = own[own["method"] == rival]
             for name in OURS:

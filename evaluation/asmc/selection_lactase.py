@@ -77,5 +77,6 @@ def draw(table: pd.DataFrame) -> Figure:
     ax.plot(drc.index, drc, "o", color=BLUES[0])
     ax.grid(axis="x", color="0.9")
     ax.set(yscale="log", xlabel="1000 Genomes population", ylabel="DRC 150 at rs4988235")
+    ax.set_ylim(10 ** np.floor(np.log10(drc.min())), None)
     ax.set_title("coalhmm (ours); one value for each population")
     return figure

@@ -135,6 +135,7 @@ def draw(table: pd.DataFrame) -> Figure:
             error = own.se / own.ratio / np.log(10)
             style = {"fmt": "o-", "ms": 3, "elinewidth": 0.6, "color": palette[null], "label": null}
             ax.errorbar(expected, -np.log10(own.level), xerr=error, **style)
+        ax.tick_params(labelbottom=True, labelleft=True)
         minus_log = "\N{MINUS SIGN}log₁₀ p"
         ax.set(
             title=f"{population.capitalize()}, DRC {time}",

@@ -149,7 +149,7 @@ def draw(table: pd.DataFrame) -> Figure:
     figure, axes = panels(4, columns=2, size=(4.2, 3.1), sharey="row")
     palette = method_colours([DRC_150, DRC_20], [IHS_ARRAY, IHS_SEQUENCE, SDS])
     across = {"s": "Selection coefficient", "stopped": "Generations since selection stopped"}
-    upward = {"z": "Standardised score (log scale above 1)", "detected": "Power at a 5% level"}
+    upward = {"z": "Standardised score\n(log scale above 1)", "detected": "Power at a 5% level"}
     for ax, (y, panel) in zip(axes, product(upward, across), strict=True):
         own = table[table.panel == panel]
         sns.lineplot(own, x="value", y=y, hue="method", palette=palette, ax=ax, **LINES)

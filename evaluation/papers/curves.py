@@ -79,5 +79,6 @@ class AccuracyTable:
             ax.set(xlabel=self.label, ylabel=label)
             if log:
                 log_ticks(ax, self.levels)
-        legend(figure, BARS, PALETTE)
+        printed = any(isinstance(cells[0], tuple) for cells in self.cells.values())
+        legend(figure, BARS if printed else f"{BARS}; the paper prints none", PALETTE)
         return figure

@@ -44,6 +44,8 @@ def heat_maps(table: pd.DataFrame, *, columns: int, size: tuple[float, float], y
         mesh = ax.pcolormesh(across, edges, own[names].to_numpy().T, cmap="Blues", norm=norm)
         ax.plot(own["kb"], own["truth"], **TRUTH)
         ax.set_ylim(youngest, 3 * table["truth"].max())
-    figure.colorbar(mesh, ax=figure.axes, label="Posterior probability", extend="max", pad=0.01, aspect=40)
+    figure.colorbar(
+        mesh, ax=figure.axes, label="Posterior probability (ours)", extend="max", pad=0.01, aspect=40
+    )
     shared_legend(figure)
     return figure

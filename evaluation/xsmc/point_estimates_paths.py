@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 import coalhmm
 from evaluation.framework import Size
 from evaluation.papers.expected_errors import example_pair
-from evaluation.papers.looks import legend
+from evaluation.papers.looks import BLUES, legend
 from evaluation.papers.tracks import TRUTH, track_panels
 from simulations.single_pairs import SCENARIOS, WINDOW
 
@@ -34,11 +34,12 @@ def draw(table: pd.DataFrame) -> Figure:
     figure, drawn = track_panels(table, 1, (9, 1.8))
     for own, ax in drawn:
         paths = own.filter(like="path_")
-        style = {"color": "#9467bd", "alpha": 0.25, "linewidth": 0.4, "drawstyle": "steps-mid"}
-        ax.plot(own["kb"], paths.to_numpy(), **style)[0].set_label("Sampled paths")
-        ax.plot(own["kb"], own["median"], linewidth=1.3, label="Posterior median")
-        ax.plot(own["kb"], own["map"], drawstyle="steps-mid", linewidth=1.3, label="MAP path")
-        ax.plot(own["kb"], own["truth"], **TRUTH | {"color": "black", "linewidth": 0.7})
+        style = {"color": BLUES[1], "alpha": 0.25, "linewidth": 0.4, "drawstyle": "steps-mid"}
+        ax.plot(own["kb"], paths.to_numpy(), **style)
+        ax.plot([], [], color=BLUES[1], label="Sampled paths")
+        ax.plot(own["kb"], own["median"], color=BLUES[0], linewidth=1.1, label="Posterior median")
+        ax.plot(own["kb"], own["map"], drawstyle="steps-mid", color=BLUES[2], linewidth=1.5, label="MAP path")
+        ax.plot(own["kb"], own["truth"], **TRUTH | {"linewidth": 0.6})
         ax.set_ylim(table["truth"].min() / 3, table["truth"].max() * 3)
     legend(figure, ours=["Sampled paths", "Posterior median", "MAP path"])
     return figure

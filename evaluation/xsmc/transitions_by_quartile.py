@@ -82,7 +82,8 @@ def draw(table: pd.DataFrame) -> Figure:
             for model, grey in zip((MARKOV, RENEWAL), GREYS, strict=True):
                 cells = [PUBLISHED[error][model, quartile][scenario - 1] for quartile in QUARTILES]
                 published_points(ax, QUARTILES, cells, grey, f"{model.split(',')[0]}, published")
-            ax.set(xticks=QUARTILES, xlabel="Quartile of the true time", ylabel=label * (scenario == 1))
+            ylabel = (label + " (generations)" * (error == "err_a")) * (scenario == 1)
+            ax.set(xticks=QUARTILES, xlabel="Quartile of the true time", ylabel=ylabel)
             ax.set_title(SCENARIOS[scenario][0].replace(", ", ",\n") * (error == "err_a"))
     legend(figure, BARS, TRANSITIONS, columns=5)
     return figure

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from evaluation.framework import Size
 from evaluation.papers.expected_errors import EXAMPLE_MODELS, discretised, example_pair
-from evaluation.papers.looks import legend
+from evaluation.papers.looks import BLUES, legend
 from evaluation.papers.tracks import TRUTH, track_panels
 from simulations.single_pairs import SCENARIOS
 
@@ -29,8 +29,8 @@ def measure(size: Size) -> pd.DataFrame:
 def draw(table: pd.DataFrame) -> Figure:
     figure, drawn = track_panels(table, 1, (9, 1.7))
     for own, ax in drawn:
-        ax.plot(own["kb"], own["truth"], **TRUTH | {"color": "0.55"})
-        for model, width in zip(EXAMPLE_MODELS, (2.4, 1.1), strict=True):
-            ax.plot(own["kb"], own[model], drawstyle="steps-mid", linewidth=width, label=model)
+        ax.plot(own["kb"], own["truth"], **TRUTH | {"linewidth": 0.6})
+        for model, width, colour in zip(EXAMPLE_MODELS, (3, 1), BLUES[1:], strict=True):
+            ax.plot(own["kb"], own[model], drawstyle="steps-mid", linewidth=width, color=colour, label=model)
     legend(figure, ours=EXAMPLE_MODELS)
     return figure
