@@ -25,9 +25,11 @@ def plot_ibd(segments: pd.DataFrame) -> Figure:
         figure.set_size_inches(5, 1)
         return figure
     axes = figure.subplot_mosaic([["cm", "age"], ["depth"] * 2, ["pairs"] * 2], height_ratios=[1, 0.8, 1.3])
-    tracts = segments.groupby("tract").agg(cm=("tract_cm", "first"), score=("score", "max"))
-    _histogram(axes["cm"], tracts["cm"], tracts["score"], "Length (cM)", "Tracts")
-    _histogram(axes["age"], segments["age"], segments["score"], "Age (generations)", "Segments")
+    tracts = segments.groupby("tract").agg(
+        cm=("tract_cm", "first"), score=("score", "max"), age=("age", "median")
+    )
+    _histogram(axes["cm"], tracts["cm"], tracts["score"], "Length (cM)")
+    _histogram(axes["age"], tracts["age"], tracts["score"], "Age (generations)")
     axes["cm"].legend(title="Score")
 
     contigs = segments.groupby("contig", observed=True).agg(low=("start", "min"), high=("end", "max"))
@@ -50,13 +52,13 @@ def plot_ibd(segments: pd.DataFrame) -> Figure:
     return figure
 
 
-def _histogram(ax: Any, values: pd.Series, scores: pd.Series, label: str, counted: str) -> None:
+def _histogram(ax: Any, values: pd.Series, scores: pd.Series, label: str) -> None:
     values = values.clip(lower=max(values.max() / 1e3, 1e-6))
     edges = np.geomspace(values.min() / 1.1, values.max() * 1.1, 41)
     likely, every = (np.histogram(own, edges)[0] for own in (values[scores >= _LIKELY], values))
     ax.stairs(every, edges, fill=True, color="0.8", label=f"under {_LIKELY}")
     ax.stairs(likely, edges, fill=True, color="C0", label=f"{_LIKELY} or more")
-    ax.set(xscale="log", xlabel=label, ylabel=counted)
+    ax.set(xscale="log", xlabel=label, ylabel="Tracts")
     ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if edges[-1] < 200 * edges[0] else (1,)))
     ax.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
     ax.xaxis.set_minor_formatter(NullFormatter())

@@ -19,7 +19,8 @@ from coalhmm.data.mask import Mask
 from coalhmm.data.windows import BASES, window_starts
 
 # Lengths are in the heterozygotes that they would hold outside a run; 500 are 0.5 to 1 Mb in humans.
-_WINDOW, _SHORTEST_RUN, _ALL_RUNS, _UNVOUCHED = 25, 500, 1000.0, 10_000
+_WINDOW, _SHORTEST_RUN, _ALL_RUNS = 25, 500, 1000.0
+_LONE_RUNS, _LONE_PER_HARM = 1750, 7000
 _QUIET = 0.45  # of the usual heterozygosity: the most in a window of a run
 _MEDIAN_SPACING = 0.45  # between heterozygotes, over the mean, in an outbred genome
 _CROWDING = 1.25  # the density around the median heterozygote, over the mean
@@ -195,7 +196,7 @@ def _false_rate(genome: _Genome, first: int, second: int) -> float:
     length, shortest = (right - left)[too_long].sum(), _ALL_RUNS
     if genome.morgans is None and genome.roughness is None:
         # Only length now tells a run from a cold region, which is this young with the chance floor / usual.
-        shortest += _UNVOUCHED * (0.04 + floor / usual)
+        shortest = _LONE_RUNS + _LONE_PER_HARM * floor / usual
     if evidence[too_long].sum() < needed or usual * length < shortest:
         return 0.0
     if spacings[spacings > _EMPTY / floor].sum() > _MOST_EMPTY * length:

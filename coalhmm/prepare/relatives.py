@@ -6,6 +6,7 @@ can be found without knowing the noise. Inside them, a chain follows which two h
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache, partial
 from itertools import groupby
 
 import numpy as np
@@ -15,17 +16,22 @@ from coalhmm.data.arrays import Array, Bools, Floats, Ints, Words
 from coalhmm.data.cohort import Cohort, Contig
 from coalhmm.data.haplotypes import Haplotypes
 from coalhmm.data.mask import Mask
+from coalhmm.data.windows import BASES
 from coalhmm.jit import helper, kernel
 
 # Unrelated individuals have one opposite homozygote for every 6 to 10 sites where either is heterozygous.
 _REWARD = 0.035  # for such a site; an opposite homozygote costs 1
 _LEAST_SCORE, _PATIENCE = 20.0, 8.0
-_SHORTEST_CM, _TRIMMED_CM, _PIECE_CM, _LEAST_COVERED_CM = 4.0, 0.7, 0.5, 5.0
+_SHORTEST_CM, _TRIMMED_CM, _PIECE_CM = 4.0, 0.7, 0.5
+_ONE_REGION_CM, _SOME_REGIONS_CM = 5.0, 12.0  # interiors that cold regions could account for
 _FEWEST_NEIGHBOURS, _SMALL_JOB = 16, 1e7  # those that follow an individual in the input; words compared
-_ENOUGH_CM, _ENOUGH_SITES = 200.0, 30_000
+_ENOUGH_CM, MOST_CM, _ENOUGH_SITES = 200.0, 500.0, 30_000
 _FAR_LAG, _SURROUNDINGS = 30, 3  # heterozygotes; lengths of a tract
 _JOINS = 0.5  # in a run, of two tracts on different haplotypes; they look like switches
 _ROUNDS = 15
+# Mismatches and switches, for each time that the heterozygotes pass from one individual to the other.
+_RARE_EVENTS, _CHANCE_EVENTS = 0.1, {"sequence": 0.45, "array": 0.85}
+_LONG_GAP, _MOST_IN_GAPS = 10, 0.3  # mean distances between heterozygotes; about 0.1 in a large population
 _UNSEEN_MISMATCHES = 2.0  # a few tracts cannot show that there are none, least of all between switches
 
 
@@ -46,7 +52,8 @@ class _Tract:
     Attributes:
         alleles: (sites, 4), without the sites at which all four are equal.
         piece: The piece of each of those sites.
-        chances: (pieces, 2): each piece's called sites, and its heterozygotes.
+        chances: (pieces, 3): each piece's called sites, its heterozygotes, and their changes of owner.
+        homozygosity: That of the less inbred of the two individuals, along the contig.
     """
 
     contig: int
@@ -54,6 +61,7 @@ class _Tract:
     alleles: Bools
     piece: Ints
     chances: Array
+    homozygosity: float
 
     @property
     def cm(self) -> float:
@@ -116,7 +124,22 @@ def _is_cold(data: Haplotypes, four: Ints, start: int, stop: int, inside: Bools)
     margin = _SURROUNDINGS * (stop - start)
     around = _turnover(_seen_alleles(data, four, max(0, start - margin), stop + margin)[0])[0]
     own, error = _turnover(inside)
-    return own + 2 * error < around / 2
+    return own + error < around / 2
+
+
+def _homozygosity(data: Haplotypes, individual: int) -> float:
+    """The share of an individual's called bases that lie in long gaps between heterozygotes."""
+    sites = data.positions[bits.unpack(data.heterozygous[individual], data.num_sites)]
+    gaps = np.diff(BASES.within(data.called_for(data.samples.first[individual]), sites))
+    return float(gaps[gaps > _LONG_GAP * gaps.mean()].sum() / gaps.sum()) if gaps.any() else 1.0
+
+
+def _chances(alleles: Bools, piece: Ints, count: int) -> Array:
+    is_heterozygous = alleles[:, ::2] != alleles[:, 1::2]
+    lone = np.flatnonzero(is_heterozygous.sum(axis=1) == 1)
+    changes = lone[1:][np.diff(is_heterozygous[lone, 0])]
+    each = piece, piece.repeat(is_heterozygous.sum(axis=1)), piece[changes]
+    return np.column_stack([np.bincount(own, minlength=count) for own in each])
 
 
 def _tracts_on(number: int, contig: Contig, neighbours: int) -> Iterator[_Tract]:
@@ -125,6 +148,7 @@ def _tracts_on(number: int, contig: Contig, neighbours: int) -> Iterator[_Tract]
     both = np.column_stack([samples.first, samples.last])[phased]
     cm = 100 * contig.genetic_map.at(np.append(data.positions[:: bits.WORD], data.positions[-1]))
     unobserved = data.alleles[:0] if data.unobserved is None else data.unobserved
+    homozygosity_of = cache(partial(_homozygosity, data))
     found = np.empty((round(_ENOUGH_CM), 3), np.int64)
     for distance in range(1, min(neighbours + 1, len(both))):
         pairs = np.hstack([both[:-distance], both[distance:]])
@@ -138,10 +162,10 @@ def _tracts_on(number: int, contig: Contig, neighbours: int) -> Iterator[_Tract]
             inside = (piece >= 0) & (piece < count)
             alleles, piece = alleles[inside], piece[inside]
             if len(alleles) and not _is_cold(data, pairs[pair], start, stop, alleles):
-                heterozygotes = (alleles[:, ::2] != alleles[:, 1::2]).sum(axis=1)
-                chances = np.column_stack([np.bincount(piece, own, count) for own in (None, heterozygotes)])
+                homozygosity = min(map(homozygosity_of, samples.owner[pairs[pair, ::2]].tolist()))
                 varies = (alleles != alleles[:, :1]).any(axis=1)
-                yield _Tract(number, left, alleles[varies], piece[varies], chances)
+                chances = _chances(alleles, piece, count)
+                yield _Tract(number, left, alleles[varies], piece[varies], chances, homozygosity)
 
 
 def _long_tracts(cohort: Cohort) -> list[_Tract]:
@@ -153,7 +177,7 @@ def _long_tracts(cohort: Cohort) -> list[_Tract]:
             for tract in _tracts_on(number, contig, max(_FEWEST_NEIGHBOURS, int(_SMALL_JOB / words))):
                 found.append(tract)
                 cm, sites = cm + tract.cm, sites + len(tract.alleles)
-                if (cm >= _ENOUGH_CM and sites >= _ENOUGH_SITES) or cm >= 5 * _ENOUGH_CM:
+                if (cm >= _ENOUGH_CM and sites >= _ENOUGH_SITES) or cm >= MOST_CM:
                     return found
     return found
 
@@ -203,14 +227,14 @@ def _add_events(alleles: Array, piece: Ints, mismatch: float, switch: float, eve
 
 
 def _fitted(tracts: list[_Tract]) -> tuple[Floats, Bools]:
-    """Each piece's mismatches, switches and sites, by expectation-maximisation; and if it is usual.
+    """Each piece's mismatches, switches and `chances`, by expectation-maximisation; and if it is usual.
 
     A run may outlast its tract, or bridge two. Such pieces need far more of both, and are left out.
     """
     chances = np.concatenate([own.chances for own in tracts])
     edges, rates = np.cumsum([len(own.chances) for own in tracts]), np.array([0.005, 0.01])
     for _ in range(_ROUNDS):
-        events = np.zeros(chances.shape)
+        events = np.zeros((len(chances), 2))
         for own, out in zip(tracts, np.split(events, edges[:-1]), strict=True):
             _add_events(own.alleles, own.piece, rates[0], rates[1], out)
         total, size = events.sum(axis=1), chances[:, 1] + 1.0
@@ -219,10 +243,10 @@ def _fitted(tracts: list[_Tract]) -> tuple[Floats, Bools]:
             expected = size * total[is_usual].sum() / size[is_usual].sum()
             is_usual = total <= expected + 4 * np.sqrt(expected) + 1.5
         found = events[is_usual].sum(axis=0) + np.array([_UNSEEN_MISMATCHES, 0.1])
-        rates, before = np.minimum(found / (chances[is_usual].sum(axis=0) + 1), 0.5), rates
+        rates, before = np.minimum(found / (chances[is_usual, :2].sum(axis=0) + 1), 0.5), rates
         if np.allclose(rates, before, rtol=0.02, atol=5e-5):
             break
-    return np.column_stack([events, chances[:, 0]]), is_usual
+    return np.column_stack([events, chances]), is_usual
 
 
 def call_errors(cohort: Cohort, data: str) -> CallErrors | None:
@@ -232,10 +256,15 @@ def call_errors(cohort: Cohort, data: str) -> CallErrors | None:
         Mask.of(*np.array([(own.left_cm, own.left_cm + own.cm) for own in on_contig]).T).length
         for _, on_contig in groupby(tracts, lambda own: own.contig)
     )
-    if covered < _LEAST_COVERED_CM:
-        return None  # one odd region could account for them all
+    if covered < _SOME_REGIONS_CM and all(own.cm < _ONE_REGION_CM for own in tracts):
+        return None
     counts, is_usual = _fitted(tracts)
-    (mismatches, switches, sites), cm = counts[is_usual].sum(axis=0), float(is_usual.sum() * _PIECE_CM)
+    mismatches, switches, sites, _, changes = counts[is_usual].sum(axis=0)
+    cm = float(is_usual.sum() * _PIECE_CM)
+    # After a bottleneck, some pairing of any two individuals is young nearly everywhere, and keeps changing.
+    is_inbred = np.median([own.homozygosity for own in tracts]) > _MOST_IN_GAPS
+    if mismatches + switches > changes * (_RARE_EVENTS if is_inbred else _CHANCE_EVENTS[data]):
+        return None
     if data == "sequence":  # a tract of l Morgans is about 1 / l generations old
         morgans = sum(contig.morgans for contig in cohort.contigs)
         mismatches -= 2 * len(tracts) * cohort.exposure / morgans * is_usual.mean()

@@ -8,22 +8,21 @@ import numpy as np
 
 from coalhmm.analyses.ibd.decoder import IbdDecoder, Segments
 from coalhmm.analyses.ibd.model import IbdModel
-from coalhmm.analyses.ibd.settings import MOST_ERROR, MOST_SWITCHES, IbdSettings
+from coalhmm.analyses.ibd.settings import FREQUENT_SWITCHES, MOST_ERROR, MOST_SWITCHES, IbdSettings
 from coalhmm.data import bits
 from coalhmm.data.arrays import Floats
 from coalhmm.data.cohort import Cohort
 from coalhmm.data.history import Prior
 from coalhmm.data.pairs import Pairs
-from coalhmm.prepare.relatives import CallErrors, call_errors
+from coalhmm.prepare.relatives import MOST_CM, CallErrors, call_errors
 
 USUAL_SWITCHES = 0.1
 _MAX_TIME, _SHORTEST_CM = 100.0, 3.0
 _TRIMMED_CM = 0.5  # at each end of a tract, which is uncertain
 _ENOUGH_CM, _MOST_TRACTS, _MOST_GROUPS, _MOST_WORK = 1000.0, 400, 8, 1e8
 _MOST_TRIALS, _SETTLED = 6, 1.3
-_HEAVY = 3.5  # times the usual rates: more than the ends of short tracts can feign
 _CLOSE_CM = 5.0  # the mean interior of tracts whose ends matter little
-_LEAST_SEEN = 0.5  # of the relatives' tracts; a trial that finds less has missed the noisy ones
+_MISSED, _OUTWEIGHED = 0.5, 1.5  # a trial's cM, over those of relatives' tracts
 _PRIOR_ALLELES, _PRIOR_CM = 2000.0, 10.0  # the usual rates count for this much data
 
 
@@ -96,9 +95,18 @@ def _with_rates(settings: IbdSettings, shown: CallErrors, unknown: Sequence[str]
     return replace(settings, **changes)
 
 
-def _has_risen(before: IbdSettings, after: IbdSettings, factor: float) -> bool:
-    more_errors = after.genotype_error > factor * before.genotype_error
-    return more_errors or after.switch_rate > factor * before.switch_rate
+def _has_risen(before: IbdSettings, after: IbdSettings) -> bool:
+    more_errors = after.genotype_error > _SETTLED * before.genotype_error
+    return more_errors or after.switch_rate > _SETTLED * before.switch_rate
+
+
+def _cautious(shown: CallErrors, are_close: bool) -> CallErrors:
+    """A few tracts hold few switches, and to expect too few of them costs more than to expect too many."""
+    cm = 2 * shown.cm
+    least = USUAL_SWITCHES * _PRIOR_CM / (cm + _PRIOR_CM)
+    if are_close and shown.switch_rate + 2 * np.sqrt(shown.switch_rate / cm) >= USUAL_SWITCHES:
+        least = FREQUENT_SWITCHES
+    return replace(shown, switch_rate=max(shown.switch_rate, least))
 
 
 def with_measured_noise(
@@ -109,20 +117,15 @@ def with_measured_noise(
     A trial that expects too little noise sees only the cleanest tracts, so it is repeated while they rise.
     Under heavy noise it sees few or none, and relatives' tracts, which need no decoder, give the rates.
     """
-    shown = call_errors(cohort, settings.data)
-    in_relatives = settings
-    if shown is not None:
-        least = USUAL_SWITCHES * _PRIOR_CM / (2 * shown.cm + _PRIOR_CM)  # at zero, none would be followed
-        in_relatives = _with_rates(
-            settings, replace(shown, switch_rate=max(shown.switch_rate, least)), unknown
-        )
-    are_noisier = _has_risen(settings, in_relatives, _SETTLED)
-    are_close = shown is not None and shown.cm >= _CLOSE_CM * shown.tracts
-    if _has_risen(settings, in_relatives, _SETTLED if are_close else _HEAVY):
-        return in_relatives
+    measured = settings
     for _ in range(_MOST_TRIALS):
-        tried = _trial(cohort, prior, settings, listed)
-        before, settings = settings, _with_rates(settings, tried, unknown)
-        if not _has_risen(before, settings, _SETTLED):
+        tried = _trial(cohort, prior, measured, listed)
+        before, measured = measured, _with_rates(measured, tried, unknown)
+        if not _has_risen(before, measured):
             break
-    return in_relatives if are_noisier and shown and tried.cm < _LEAST_SEEN * shown.cm else settings
+    if tried.cm >= _OUTWEIGHED * MOST_CM or (shown := call_errors(cohort, settings.data)) is None:
+        return measured
+    are_close = shown.cm >= _CLOSE_CM * shown.tracts
+    in_relatives = _with_rates(settings, _cautious(shown, are_close), unknown)
+    is_better = tried.cm < shown.cm * (_OUTWEIGHED if are_close else _MISSED)
+    return in_relatives if is_better and _has_risen(settings, in_relatives) else measured

@@ -10,12 +10,15 @@ from coalhmm import simd
 from coalhmm.analyses.ibd import jobs
 from coalhmm.analyses.ibd.batches import call_jobs
 from coalhmm.analyses.ibd.calling import call_segments
+from coalhmm.analyses.ibd.chain import _youngest_of_four
 from coalhmm.analyses.ibd.layout import lay_out
 from coalhmm.analyses.ibd.linkage import NEIGHBOURS, copies_of_each_site
 from coalhmm.analyses.ibd.model import IbdModel
+from coalhmm.analyses.ibd.phase import NO_LANE, cut_at_flips, untangle
 from coalhmm.analyses.ibd.posterior import young_posterior
 from coalhmm.analyses.ibd.search import build_index, find_matches
 from coalhmm.analyses.ibd.settings import IbdSettings
+from coalhmm.analyses.ibd.youngest import shared_posterior
 from coalhmm.asmc.posterior import make_scratch
 from coalhmm.data.mask import Mask
 from tests.analyses.ibd import planted
@@ -189,3 +192,63 @@ def test_a_stretch_of_incomplete_sequence_is_decoded_as_in_the_whole():
     np.testing.assert_allclose(
         row[4:6], [probability[inside].mean(), ages[inside].sum() / probability[inside].sum()], rtol=1e-4
     )
+
+
+def switching_pair(sites=700):
+    matrix = planted.copy(planted.alleles(sites), 0, 2, 100, sites - 100)
+    for number, site in enumerate(range(130, sites - 100, 45)):
+        planted.switch(matrix, number % 2, site)
+    cohort = planted.load(planted.haplotypes(matrix))
+    decoder = IbdModel.build(cohort, cohort.prior, replace(SETTINGS, switch_rate=2), None)
+    return matrix, decoder, decoder.prepare(cohort.contigs)
+
+
+def test_the_youngest_pairing_follows_the_dense_chain_of_lanes_and_times():
+    matrix, model, decoder = switching_pair()
+    (_, weights, youngest), steps = decoder.tables_for(0, 0), len(matrix)
+    probability, ages = simd.aligned(steps), simd.aligned(steps)
+    scratch = make_scratch(steps, len(youngest.chain.rates), 0, simd.LANES)
+    assert steps > scratch.stretch
+    shared_posterior(
+        youngest, decoder.layout.observer.batch(*QUARTET), weights, 0, steps, scratch, probability, ages
+    )
+
+    history, grid = model.prior.histories[0], model.asmc[0].grid
+    prior = _youngest_of_four(history).interval_masses(grid)
+    times = dense_transitions(_youngest_of_four(history), grid, planted.SPACING * 1e-8)
+    twins = np.eye(4)[[1, 0, 3, 2]] + np.eye(4)[[2, 3, 0, 1]]
+    lanes, stay = (1 - 2 * youngest.switch) * np.eye(4) + youngest.switch * twins, np.diag(np.diag(times))
+    move = np.kron(lanes, stay) + np.kron(np.full((4, 4), 0.25), times - stay)
+    copies = matrix[:, QUARTET[0]] + matrix[:, QUARTET[1]]
+    emissions = youngest.chain.emissions[youngest.chain.steps[:-1, 1, None], :, copies] / prior
+    emissions /= (emissions @ history.interval_masses(grid))[..., None]
+    dense = forward_backward(
+        np.tile(prior, 4) / 4, [move] * (steps - 1), np.log(emissions.reshape(steps, -1))
+    )[0]
+    young = dense.reshape(steps, 4, -1).sum(axis=1)[:, : len(weights.young_times)]
+    np.testing.assert_allclose(probability[:, :4], young.sum(axis=1)[:, None].repeat(4, 1), atol=5e-3)
+    np.testing.assert_allclose(ages[:, 0], young @ weights.young_times, atol=0.5)
+    assert probability[350, 0] > 0.5
+
+
+def test_untangling_finds_the_cheapest_path_and_cutting_undoes_it():
+    youngest = switching_pair()[2].tables_for(0, 0).youngest
+    youngest = youngest._replace(switch_cost=0.7)
+    given = np.random.default_rng(4).choice(np.uint8([0, 1, 1, 1, 2]), (8, 4))
+    shared, symbols = np.float32([0, 1, 1, 1, 1, 1, 1, 0])[:, None].repeat(4, 1), given.copy()
+    flips, leads = np.empty((2, 1, 8), np.int8)
+    assert untangle(symbols, youngest, shared, np.array([[0] * 4, [8] * 4]), 0.5, flips, leads)
+
+    def cost(path):
+        switches = [a ^ b for a, b in itertools.pairwise(path) if a != b]
+        return np.inf if 3 in switches else np.sum(given[range(1, 7), path] == 1) + 0.7 * len(switches)
+
+    path = leads[0, 1:7] ^ flips[0, 1:7]
+    assert cost(path) == pytest.approx(min(map(cost, itertools.product(range(4), repeat=6))))
+    assert leads[0].tolist() == [NO_LANE, *[path[0]] * 6, NO_LANE]
+    np.testing.assert_array_equal(symbols, np.take_along_axis(given, np.arange(4) ^ flips.T, axis=1))
+
+    rows, call = np.empty((9, 7)), np.array([[path[0], 11, 16, 0.9, 20]])
+    rows = rows[: cut_at_flips(call, flips, 10, np.array(QUARTET), rows)].astype(np.int64)
+    assert np.repeat(rows[:, 0] + 2 * rows[:, 1] - 4, rows[:, 3] - rows[:, 2] + 1).tolist() == path.tolist()
+    assert rows[:, 6].tolist() == [1] + [0] * (len(rows) - 1) != [1]
