@@ -1,11 +1,14 @@
 """XSMC's speed beside the authors' program.
 
-CPU seconds on one core, with 100 bp windows, Ne = 10,000 and both rates 1.4e-8. Ours are whole calls of
-`decode_xsmc`, the best of three after compilation; theirs are `viterbi` and `sample` alone. Their posterior
-mean is charged as one sampled path. "history and map" has the European history and hotspots, which only
-ours can use. Long pairs join independent megabases. Memory is that of a whole process.
+CPU seconds on one core, with 100 bp windows, Ne = 10,000 and both rates 1.4e-8. `seconds` is the mean of
+three runs after a first: ours are whole calls of `decode_xsmc`, and theirs are `viterbi` and `sample` alone.
+Their panel is decoded once. Their posterior mean is charged as one sampled path. A command is a whole
+process: ours reads a VCF and stores its result, and theirs reads an array and builds its tree sequence.
+"history and map" has the European history and hotspots, which only ours can use. Long pairs join
+independent megabases. Memory is that of a whole process.
 """
 
+import os
 import time
 from dataclasses import replace
 from pathlib import Path
@@ -28,9 +31,11 @@ from coalhmm.bench import (
     standard,
 )
 from evaluation.framework import Size
+from evaluation.speed.timing import our_command_seconds
 
 CUT = "The longest pair is 100 Mb, not 250, and the large panel has 1,000 haplotypes, not 5,000."
 WINDOW, RATE, PIECE = 100, 1.4e-8, 1_000_000
+REPEATS = 3
 JOBS: dict[str, dict[str, Any]] = {
     "MAP path": {"output": "map"},
     "1 path": {"output": (), "paths": 1},
@@ -74,29 +79,45 @@ def _decode(cohort: Cohort, **options: Any) -> Any:
 
 def _ours(cohort: Cohort, **options: Any) -> float:
     seconds = []
-    for _ in range(4):
+    for _ in range(1 + REPEATS):
         start = time.process_time()
         _decode(cohort, **options)
         seconds.append(time.process_time() - start)
-    return min(seconds[1:])
+    return float(np.mean(seconds[1:]))
 
 
-def _theirs(cohort: Cohort, output: str, paths: int = 1, panel: int = 1) -> float:
+def _their_process(cohort: Cohort, second: Any, output: str, **parameters: Any) -> tuple[float, float]:
+    """The seconds of decoding haplotype 0 against each of `second`, and of the whole process."""
     with TemporaryDirectory() as folder:
         task = Task(
             cohort=cohort,
             data="sequence",
-            first=np.zeros(panel, np.int64),
-            second=np.arange(1, panel + 1),
+            first=np.zeros(len(second), np.int64),
+            second=np.array(second),
             positions=np.zeros(1),
             outputs=(output,),
             folder=Path(folder),
         )
-        try:
-            known_methods()["xsmc-authors"].run(task, window=WINDOW, paths=paths, panel=True)
-        except Unavailable:
-            return np.nan
-    return task.seconds or np.nan
+        start = sum(os.times()[2:4])  # of finished child processes
+        known_methods()["xsmc-authors"].run(task, window=WINDOW, **parameters)
+    return task.seconds or np.nan, sum(os.times()[2:4]) - start
+
+
+def _theirs(cohort: Cohort, output: str, paths: int = 1, panel: int = 0) -> dict[str, Any]:
+    try:
+        if panel:
+            seconds, command = _their_process(cohort, range(1, panel + 1), output, panel=True)
+        else:
+            first, command = _their_process(cohort, [1], output, paths=paths)
+            seconds = (_their_process(cohort, [1] * (1 + REPEATS), output, paths=paths)[0] - first) / REPEATS
+    except Unavailable as reason:
+        return {"status": f"skipped: {reason}", "xsmc_seconds": np.nan, "xsmc_command_seconds": np.nan}
+    return {"status": "ok", "xsmc_seconds": seconds, "xsmc_command_seconds": command}
+
+
+def _our_command(cohort: Cohort, output: Any, paths: int = 0) -> float:
+    wanted = f"--paths {paths}" if paths else f"--output {output}"
+    return our_command_seconds(cohort, f"xsmc --window {WINDOW} {wanted} -o out.zarr")
 
 
 def panel_map_path(task: Task) -> Estimate:
@@ -114,16 +135,15 @@ def side_by_side(size: Size) -> list[dict[str, Any]]:
     one_path = _theirs(pair, "mean")
     theirs = _theirs(pair, "map"), one_path, one_path, _theirs(pair, "mean", 200)
     rows = []
-    for (job, options), seconds in zip(JOBS.items(), theirs, strict=True):
-        rows.append(
-            {"job": job, "mb": length / 1e6, "seconds": _ours(pair, **options), "xsmc_seconds": seconds}
-        )
+    for (job, options), peer in zip(JOBS.items(), theirs, strict=True):
+        row = {"job": job, "mb": length / 1e6, "seconds": _ours(pair, **options)}
+        rows.append(row | {"command_seconds": np.nan if size.quick else _our_command(pair, **options)} | peer)
         rows.append(
             {"job": f"{job}, history and map", "mb": length / 1e6, "seconds": _ours(european, **options)}
         )
     ours = _ours(many, output="map", focal=[0], panel=np.arange(1, panel + 1))
     row = {"job": f"MAP path, panel of {panel}", "mb": panel_length / 1e6, "seconds": ours}
-    return [*rows, row | {"xsmc_seconds": _theirs(many, "map", panel=panel)}]
+    return [*rows, row | _theirs(many, "map", panel=panel)]
 
 
 def scaling(size: Size) -> list[dict[str, Any]]:
@@ -145,7 +165,11 @@ def large_panel(size: Size) -> list[dict[str, Any]]:
 
 def measure(size: Size) -> pd.DataFrame:
     table = pd.DataFrame([*side_by_side(size), *large_panel(size), *scaling(size)])
-    return table.assign(speed_up=table["xsmc_seconds"] / table["seconds"])
+    return table.assign(
+        status=table["status"].fillna("ok"),
+        speed_up=table["xsmc_seconds"] / table["seconds"],
+        command_speed_up=table["xsmc_command_seconds"] / table["command_seconds"],
+    )
 
 
 def summary(table: pd.DataFrame) -> pd.DataFrame:
