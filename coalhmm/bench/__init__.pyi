@@ -9,6 +9,7 @@ from .dataset import Dataset as Dataset
 from .files import write_plink_map as write_plink_map
 from .files import write_vcf as write_vcf
 from .hotspots import hotspot_map as hotspot_map
+from .labels import marked as marked
 from .method import Estimate as Estimate
 from .method import Method as Method
 from .method import Task as Task
@@ -20,6 +21,7 @@ from .methods.asmc_reference import usual_grid as usual_grid
 from .methods.li_stephens import LiStephens as LiStephens
 from .methods.psmc import psmcfa as psmcfa
 from .methods.psmc import run_psmc as run_psmc
+from .metrics import AGE_BANDS as AGE_BANDS
 from .metrics import TrackErrors as TrackErrors
 from .metrics import r2 as r2
 from .metrics import track_scores as track_scores
@@ -32,6 +34,7 @@ from .report import mean_and_error as mean_and_error
 from .report import number as number
 from .report import summarise as summarise
 from .report import with_error as with_error
+from .report import with_interval as with_interval
 from .scenario import Scenario as Scenario
 from .scenario import standard as standard
 from .scoring import DEFAULT_METRICS as DEFAULT_METRICS

@@ -19,6 +19,7 @@ from coalhmm.data.cohort import Cohort, Contig
 from coalhmm.data.history import Prior, SizeHistory
 
 LEVELS = {"lower": 0.025, "median": 0.5, "upper": 0.975}  # of the outputs that are quantiles
+_reused_seconds = 0.0
 
 
 class Unavailable(Exception):
@@ -28,7 +29,13 @@ class Unavailable(Exception):
 def cpu_seconds() -> float:
     """Used so far by this process and by the programs that it has run."""
     usages = resource.getrusage(resource.RUSAGE_SELF), resource.getrusage(resource.RUSAGE_CHILDREN)
-    return sum(usage.ru_utime + usage.ru_stime for usage in usages)
+    return _reused_seconds + sum(usage.ru_utime + usage.ru_stime for usage in usages)
+
+
+def count_reused(seconds: float) -> None:
+    """Add the time of a program whose output was kept, so that a method costs the same with a cache."""
+    global _reused_seconds
+    _reused_seconds += seconds
 
 
 def peak_mb(*, programs_only: bool = False) -> float:
@@ -112,22 +119,27 @@ class Estimate:
     Attributes:
         mean: The track of the method's own point estimate; the posterior mean, if it has one.
         map, median: Tracks of other point estimates.
+        geometric_mean: The track of exp(posterior mean of ln T).
         lower, upper: Tracks of the central 95% credible interval.
         ibd: A track that is higher where the TMRCA is more likely under `max_time`.
         segments: IBD calls, a `pandas.DataFrame` with the haplotype numbers `first` and `second`
             (in either order, and of any pairs), half-open `start` and `end`, and a `score` above 0.
         history: An estimate of the size history.
+        trees: A `tskit.TreeSequence`, or several as posterior samples, with the haplotypes as its samples.
+            They give whichever tracks are not set.
         extra: Anything else, unscored, such as posterior sums.
     """
 
     mean: Array | None = None
     map: Array | None = None
     median: Array | None = None
+    geometric_mean: Array | None = None
     lower: Array | None = None
     upper: Array | None = None
     ibd: Array | None = None
     segments: Any = None
     history: SizeHistory | None = None
+    trees: Any = None
     extra: Mapping[str, Any] = field(default_factory=dict)
 
 
@@ -136,7 +148,8 @@ class Method:
     """A named adapter. Every `Method` in a file of `coalhmm/bench/methods/` is found by its name.
 
     Attributes:
-        run: `run(task, **parameters) -> Estimate`. A bare track stands for `Estimate(mean=track)`.
+        run: `run(task, **parameters) -> Estimate`. A bare track stands for `Estimate(mean=track)`,
+            and one or more tree sequences for `Estimate(trees=...)`.
         data: The kinds of data that it applies to.
         version: Marks an outside program: it returns what identifies the installed one (text or
             `Path`s), or raises `Unavailable`. Such a method's estimates stay cached until that or its

@@ -6,6 +6,10 @@ from coalhmm.data.arrays import Array, Floats
 from coalhmm.data.history import SizeHistory
 
 TRACK_METRICS = ("kinship_r2", "site_r2", "pointwise_r2", "rmse", "bias", "err_a", "err_b")
+# Each band's name and start, in generations.
+AGE_BANDS = {"under_100": 0, "100_to_1k": 100, "1k_to_10k": 1e3, "10k_to_100k": 1e4, "over_100k": 1e5}
+_ENDINGS = ("", *(f"_{band}" for band in AGE_BANDS))
+LOG_METRICS = tuple(name + ending for name in ("log_rmse", "log_bias") for ending in _ENDINGS)
 YOUNGEST = 1.0  # generations; `err_b` takes logarithms, and a MAP estimate can be 0
 _ROWS_VALUES = 1 << 16  # small enough that the temporaries stay in cache
 
@@ -67,6 +71,37 @@ class TrackErrors:
             "err_a": float(self.errors[1] / count),
             "err_b": float(self.errors[2] / count),
         }
+
+
+def log_times(times: Array) -> Array:
+    return np.log(np.maximum(times, YOUNGEST))
+
+
+def mean_log_from_quantiles(lower: Array, median: Array, upper: Array) -> Array:
+    """The mean of ln T by the three-point rule that is exact for a cubic function of a normal variable."""
+    tail = 0.5 / 1.959964**2
+    ends = log_times(lower) + log_times(np.where(np.isfinite(upper), upper, median))
+    return tail * ends + (1 - 2 * tail) * log_times(median)
+
+
+class LogErrors:
+    """The RMSE and the mean error of ln T, in all and in each band of true age."""
+
+    def __init__(self) -> None:
+        self.sums = np.zeros((3, len(AGE_BANDS)))
+
+    def add(self, log_estimate: Array, truth: Array) -> None:
+        band = np.searchsorted(list(AGE_BANDS.values()), truth.ravel(), "right") - 1
+        error = (log_estimate - log_times(truth)).ravel()
+        self.sums += [np.bincount(band, weights, len(AGE_BANDS)) for weights in (None, error, error**2)]
+
+    def scores(self) -> dict[str, float]:
+        scores = {}
+        columns = [self.sums.sum(axis=1), *self.sums.T]
+        for ending, (count, total, squares) in zip(_ENDINGS, columns, strict=True):
+            scores[f"log_rmse{ending}"] = _ratio(squares, count) ** 0.5
+            scores[f"log_bias{ending}"] = _ratio(total, count)
+        return scores
 
 
 def track_scores(estimate: Array, truth: Array) -> dict[str, float]:

@@ -15,7 +15,9 @@ import numpy as np
 
 from coalhmm.bench.cache import package_digest, source_digest
 from coalhmm.bench.files import one_based, write_plink_map, write_vcf
+from coalhmm.bench.genealogies import as_estimate
 from coalhmm.bench.method import Task, Unavailable, cpu_seconds, peak_mb, run_program
+from coalhmm.bench.outputs import OUTPUT_FILES, read_outputs
 from coalhmm.errors import InputError
 from coalhmm.io.history_files import write_demo
 
@@ -26,9 +28,10 @@ _FILES = {
     "demo": "data.demo",
     "pairs": "pairs.tsv",
     "positions": "positions.txt",
-    "out": "estimate.txt",
+    **OUTPUT_FILES,
 }
 _VALUES = ("mutation_rate", "recombination_rate", "data", "seed")
+_YIELDING = ("max_time", "outputs")  # a parameter of the same name takes their place
 
 
 @dataclass(frozen=True)
@@ -70,7 +73,7 @@ class Function:
             spec.loader.exec_module(loaded)
             function = getattr(loaded, name)
         start = cpu_seconds()
-        estimate = function(task, **parameters)
+        estimate = as_estimate(function(task, **parameters))
         if task.seconds is None:  # importing is preparation
             task.seconds = cpu_seconds() - start
         return estimate
@@ -78,7 +81,7 @@ class Function:
 
 @dataclass(frozen=True)
 class Command:
-    """A program and its arguments, run in `folder` with no shell. It writes a track to `{out}`."""
+    """A program and its arguments, run in `folder` with no shell. It writes to `{out}` or `{out_FIELD}`."""
 
     words: tuple[str, ...]
     folder: Path
@@ -89,15 +92,15 @@ class Command:
 
     def check(self, parameters: Collection[str]) -> None:
         ours = {*_FILES, *_VALUES, "python"}
-        if unknown := self.placeholders - ours - set(parameters):
-            known = ", ".join(sorted(ours))
+        if unknown := self.placeholders - ours - {*parameters, *_YIELDING}:
+            known = ", ".join(sorted([*ours, *_YIELDING]))
             raise InputError(
                 f"The command has {{{min(unknown)}}}, which is not a parameter or one of {known}."
             )
         if unused := set(parameters) - (self.placeholders - ours):
             raise InputError(f"The parameter {min(unused)} needs a placeholder of its own in the command.")
-        if "out" not in self.placeholders:
-            raise InputError("The command needs {out}, the file to which it writes its estimate.")
+        if not self.placeholders & OUTPUT_FILES.keys():
+            raise InputError("The command needs {out} or an {out_FIELD}, to which it writes its estimate.")
 
     def version(self) -> list[Any]:
         """Covers the program and each file that the command names."""
@@ -121,11 +124,12 @@ class Command:
         np.savetxt(files["pairs"], np.column_stack([names[task.first], names[task.second]]), "%s", "\t")
         np.savetxt(files["positions"], one_based(haplotypes, task.positions), "%d")
         values = {**parameters, **files, **{name: getattr(task, name) for name in _VALUES}}
+        values = {"max_time": task.max_time, "outputs": ",".join(task.outputs), **values}
         values["python"] = sys.executable
+        files["out_trees"].mkdir()
         with task.timed():
             run_program(
                 [_PLACEHOLDER.sub(lambda m: str(values[m[1]]), word) for word in self.words], self.folder
             )
         task.peak_mb = peak_mb(programs_only=True)
-        rows = files["out"].read_text(encoding="utf-8-sig").replace(",", " ").splitlines()
-        return np.loadtxt(rows, np.float32, ndmin=2)
+        return read_outputs(task, self.placeholders)

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from coalhmm.bench.cache import PACKAGE, cached, source_digest
+from coalhmm.bench.own_trees import own_trees
 from coalhmm.bench.scenario import Scenario
 from coalhmm.data.history import Prior, SizeHistory
 from coalhmm.data.rates import RateMap
@@ -33,10 +34,13 @@ class Setup:
     prior: Prior
     mutation_rate: float
     genetic_map: RateMap
+    trees: Any = None
 
 
 def resolve(scenario: Scenario, cache: Path | None = None) -> Setup:
     """Cached, because importing stdpopsim and solving a structured model take seconds."""
+    if scenario.trees is not None:
+        return _around_own_trees(scenario, cache)
     files = [Path(x) for x in (scenario.demography, scenario.genetic_map) if _is_file(x)]
     for file in files:
         check_input(file)  # a cached result would skip the readers
@@ -45,6 +49,16 @@ def resolve(scenario: Scenario, cache: Path | None = None) -> Setup:
     return cached(
         "setups", (scenario_key, files, code, version("stdpopsim")), lambda: _resolve(scenario), folder=cache
     )
+
+
+def _around_own_trees(scenario: Scenario, cache: Path | None) -> Setup:
+    trees, left = own_trees(scenario.trees)
+    start = 0 if scenario.sets_own_rate else scenario.start + left
+    sizes = {"haplotypes": trees.num_samples, "start": start, "length": int(trees.sequence_length)}
+    setup = resolve(replace(scenario, trees=None, **sizes), cache)
+    if len(setup.samples) > 1:
+        raise InputError(f"With its own trees, scenario {scenario.name} must name just one population.")
+    return replace(setup, trees=trees)
 
 
 def _is_file(value: Any) -> bool:

@@ -16,6 +16,8 @@ LIMITS = {
     "density": 1e6,
     "mutation_rate": 1e-2,
     "recombination_rate": 1e-2,
+    "gene_conversion_rate": 1e-2,
+    "gene_conversion_length": 1e9,
 }
 
 
@@ -23,7 +25,9 @@ def _checked_number(name: str, value: Any, limit: float) -> float:
     if isinstance(value, bool) or not isinstance(value, Real):
         raise InputError(f"A scenario's {name} must be a number, got {value!r}.")
     number = require_positive(
-        f"A scenario's {name}", float(value), or_zero=name in ("start", "recombination_rate")
+        f"A scenario's {name}",
+        float(value),
+        or_zero=name in ("start", "recombination_rate", "gene_conversion_rate"),
     )
     if number > limit:
         unit = " per base per generation" * name.endswith("rate")
@@ -55,6 +59,11 @@ class Scenario:
         density: Array sites per Mb. Sequence data are scored at these sites too.
         ancestral: Tell methods that allele 0 is ancestral, which a VCF of real data does not.
         ancestry_model: msprime's `model`, such as "smc_prime" or `[sweep, "hudson"]`.
+        gene_conversion_rate, gene_conversion_length: Tracts that start at a base in a generation, evenly
+            along the stretch, and their mean length in bases. Methods are told of crossovers only.
+        trees: A `tskit.TreeSequence`, or its file, to take as the truth instead of simulating one. It sets
+            `haplotypes` and `length`, and is given mutations if it has none. The demography and the rates
+            are then what methods are told.
     """
 
     name: str = "scenario"
@@ -73,10 +82,16 @@ class Scenario:
     density: float = 225.0
     ancestral: bool = False
     ancestry_model: Any = "hudson"
+    gene_conversion_rate: float = 0.0
+    gene_conversion_length: float = 300.0
+    trees: Any = None
 
     def __post_init__(self) -> None:
         for name, limit in LIMITS.items():
-            if (value := getattr(self, name)) is not None or not name.endswith("rate"):
+            if (value := getattr(self, name)) is not None or name not in (
+                "mutation_rate",
+                "recombination_rate",
+            ):
                 object.__setattr__(self, name, _checked_number(name, value, limit))
         for name in ("panmictic", "ancestral"):
             if not isinstance(getattr(self, name), bool):
@@ -99,6 +114,21 @@ class Scenario:
             raise InputError("Give a genetic map or a recombination rate, not both.")
         if self.start and self.sets_own_rate:
             raise InputError("A scenario's start needs a map file or a stdpopsim map to start on.")
+        if self.gene_conversion_rate and self.gene_conversion_length < 1:
+            raise InputError(
+                f"A gene_conversion_length is a base or more, got {self.gene_conversion_length}."
+            )
+        if self.trees is not None:
+            self._check_beside_trees()
+
+    def _check_beside_trees(self) -> None:
+        for what, is_set in {
+            'genetic_map = "hotspots". Give the map or the rate that made them': self.has_hotspots,
+            "gene conversion. Remove gene_conversion_rate": self.gene_conversion_rate,
+            "an ancestry_model. Remove it": self.ancestry_model != "hudson",
+        }.items():
+            if is_set:
+                raise InputError(f"A scenario's own trees are not simulated, so it cannot have {what}.")
 
     @property
     def sets_own_rate(self) -> bool:

@@ -34,11 +34,19 @@ def simulate(scenario: Scenario, seed: int = 1, *, cache: Path | None = None) ->
     genetic_map = setup.genetic_map
     if scenario.has_hotspots:
         genetic_map = hotspot_map(scenario.length, genetic_map.mean_rate, seed)
-    job = (setup.demography, setup.samples, genetic_map, setup.mutation_rate, scenario.ancestry_model, seed)
-    trees, sequence = cached("trees", (job, _versions()), lambda: _run_msprime(*job), folder=cache)
+    if setup.trees is None:
+        options = {"model": scenario.ancestry_model}
+        if scenario.gene_conversion_rate:
+            options["gene_conversion_rate"] = scenario.gene_conversion_rate
+            options["gene_conversion_tract_length"] = scenario.gene_conversion_length
+        job = (setup.demography, setup.samples, genetic_map, setup.mutation_rate, options, seed)
+        trees, sequence = cached("trees", (job, _versions()), lambda: _run_msprime(*job), folder=cache)
+    else:
+        trees = setup.trees if setup.trees.num_mutations else _mutated(setup.trees, setup.mutation_rate, seed)
+        sequence = variants_of(trees)
     contig = (scenario.contig or "1").removeprefix("chr")
     sequence = replace(sequence, contig=contig, ancestral=scenario.ancestral)
-    count = max(1, round(scenario.density * scenario.length / 1e6))
+    count = max(1, round(scenario.density * trees.sequence_length / 1e6))
     chosen = ascertain(sequence, count, np.random.default_rng([seed, 2]))
     return Dataset(
         name=scenario.name,
@@ -57,31 +65,46 @@ def simulate(scenario: Scenario, seed: int = 1, *, cache: Path | None = None) ->
 def _versions() -> list[str]:
     return [
         version("msprime"),
-        *(code_of(inspect.getsource(function)) for function in (_run_msprime, variants_of)),
+        *(code_of(inspect.getsource(function)) for function in (_run_msprime, _seeds, _mutated, variants_of)),
     ]
 
 
+def _seeds(seed: int) -> list[int]:
+    """Of the ancestry and of the mutations."""
+    return np.random.default_rng([seed, 0]).integers(1, 2**32, 2).tolist()
+
+
 def _run_msprime(
-    demography: Any, samples: dict[str, int], genetic_map: RateMap, rate: float, model: Any, seed: int
+    demography: Any,
+    samples: dict[str, int],
+    genetic_map: RateMap,
+    rate: float,
+    options: dict[str, Any],
+    seed: int,
 ) -> tuple[Any, Haplotypes]:
     import msprime
 
-    seeds = np.random.default_rng([seed, 0]).integers(1, 2**32, 2).tolist()
     rates = np.diff(genetic_map.cumulative) / np.diff(genetic_map.positions)
     try:
         trees = msprime.sim_ancestry(
             samples,
             demography=demography,
             recombination_rate=msprime.RateMap(position=genetic_map.positions, rate=rates),
-            model=model,
-            random_seed=seeds[0],
+            random_seed=_seeds(seed)[0],
+            **options,
         )
     except (ValueError, msprime._msprime.InputError, msprime._msprime.LibraryError) as error:
         raise InputError(f"msprime cannot simulate this scenario: {error}") from error
+    trees = _mutated(trees, rate, seed)
+    return trees, variants_of(trees)
+
+
+def _mutated(trees: Any, rate: float, seed: int) -> Any:
+    import msprime
+
     # With two alleles, a base that mutates twice is still a site that every method can read.
     two_alleles = msprime.MatrixMutationModel(["A", "T"], [1, 0], [[0, 1], [1, 0]])
-    trees = msprime.sim_mutations(trees, rate=rate, model=two_alleles, random_seed=seeds[1])
-    return trees, variants_of(trees)
+    return msprime.sim_mutations(trees, rate=rate, model=two_alleles, random_seed=_seeds(seed)[1])
 
 
 def variants_of(trees: Any) -> Haplotypes:

@@ -9,10 +9,12 @@ from typing import Any
 
 from coalhmm.bench.cache import cache_folder, cached, package_digest, source_digest
 from coalhmm.bench.dataset import Dataset
-from coalhmm.bench.method import Method, Task, Unavailable
+from coalhmm.bench.genealogies import as_estimate, with_tracks
+from coalhmm.bench.isolation import DEFAULT_TIMEOUT, call_isolated
+from coalhmm.bench.method import Estimate, Method, Task, Unavailable, cpu_seconds, peak_mb
 from coalhmm.bench.methods import known_methods
 from coalhmm.bench.scoring import DEFAULT_METRICS, Scores, outputs_for, score
-from coalhmm.bench.worker import TRACKS, Outcome, call, call_isolated
+from coalhmm.bench.worker import TRACKS, Outcome, call
 from coalhmm.data.arrays import Ints
 from coalhmm.data.fingerprint import fingerprint
 from coalhmm.errors import InputError
@@ -21,7 +23,9 @@ MethodLike = str | Method | Callable[..., Any]
 PairsLike = int | str | tuple[Ints, Ints]
 MOST_VALUES = 10**9
 _BYTES_WORTH_A_SECOND = 30e6  # a larger estimate is quicker to make again than it is worth storing
+_ASKED = ("first", "second", "positions")  # which a method may change
 _SCORING = [Path(__file__).with_name(f"{name}.py") for name in ("scoring", "metrics", "precision", "truth")]
+_READING = [Path(__file__).with_name("genealogies.py")]
 
 
 def as_method(method: MethodLike) -> Method:
@@ -48,9 +52,24 @@ def _identity(method: Method) -> Any:
     shipped = known_methods().get(method.name)
     source = Path(str(getattr(module, "__file__", "")))
     if method.version is not None:
-        return [method.name, method.version(), source_digest([source] * source.is_file())]
+        return [method.name, method.version(), source_digest([source] * source.is_file() + _READING)]
     # A user's own function may depend on anything, so it is cached only if it states a version.
     return [method.name, package_digest()] if shipped and shipped.run is method.run else None
+
+
+@dataclass(frozen=True)
+class _GivingTracks:
+    """A method's function, with any trees that it returns read after its clock has stopped."""
+
+    run: Callable[..., Any]
+
+    def __call__(self, task: Task, /, **parameters: Any) -> Estimate:
+        asked, start = replace(task, **{name: getattr(task, name).copy() for name in _ASKED}), cpu_seconds()
+        estimate = as_estimate(self.run(task, **parameters))
+        if estimate.trees is not None:
+            task.seconds = cpu_seconds() - start if task.seconds is None else task.seconds
+            task.peak_mb = task.peak_mb or peak_mb()
+        return with_tracks(estimate, asked)
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,12 +82,13 @@ class _Trial:
     key: str | None
     skipped: str | None
 
-    def outcome(self) -> Outcome:
+    def outcome(self, timeout: float = DEFAULT_TIMEOUT) -> Outcome:
         if self.skipped:
             return Outcome(f"skipped: {self.skipped}")
 
         def compute() -> Outcome:
-            return (call_isolated if self.isolate else call)(self.method, self.task, self.parameters)
+            job = replace(self.method, run=_GivingTracks(self.method.run)), self.task, self.parameters
+            return call_isolated(*job, timeout) if self.isolate else call(*job)
 
         if self.key is None:
             return compute()
@@ -155,15 +175,18 @@ def evaluate(
     max_time: float = 200.0,
     isolate: bool | None = None,
     cache: Path | None = None,
+    timeout: float = DEFAULT_TIMEOUT,
 ) -> Scores:
-    """`run_method`, scored against the truth."""
+    """`run_method`, scored against the truth. An isolated run fails after `timeout` seconds."""
     trial = _trial(dataset, method, parameters or {}, pairs, outputs_for(metrics), max_time, isolate, cache)
 
     def compute() -> Scores:
-        return score(trial.outcome(), dataset, trial.task.first, trial.task.second, metrics, max_time)
+        return score(trial.outcome(timeout), dataset, trial.task.first, trial.task.second, metrics, max_time)
 
     if trial.key is None:
         return compute()
-    truth = dataset.trees.nodes_time, dataset.switches, dataset.true_history
+    trees = dataset.trees
+    edges = trees.edges_left, trees.edges_right, trees.edges_parent, trees.edges_child
+    truth = trees.nodes_time, edges, dataset.switches, dataset.true_history
     key = trial.key, truth, metrics, source_digest(_SCORING)
     return cached("scores", key, compute, folder=trial.folder, keep=lambda scores: scores.status == "ok")

@@ -55,9 +55,23 @@ def test_the_reference_is_given_the_same_model_as_ours():
     assert "no missing calls" in run_method(perturb.missing_calls(dataset, 0.1), "asmc-asmc").status
 
 
-@pytest.mark.parametrize("name", ["gamma-smc", "tsinfer-tsdate"])
+@pytest.mark.verify
+@pytest.mark.parametrize(
+    ("name", "parameters"),
+    [("singer", {"samples": 20, "thin": 2}), ("relate", {"samples": 5}), ("threads", {})],
+)
+def test_a_genealogy_lies_at_the_right_haplotypes_and_positions(name, parameters):
+    dataset = small(haplotypes=12, recombination_rate=2e-9, ancestral=True)
+    scores = skip_if_absent(evaluate(dataset, name, parameters, metrics=["pointwise_r2", "bias", "log_rmse"]))
+    assert scores["pointwise_r2"] > 0.5
+    assert abs(scores["bias"]) < 0.3
+    assert scores["log_rmse"] < 0.8
+    assert "no missing calls" in run_method(perturb.missing_calls(dataset, 0.1), name).status
+
+
+@pytest.mark.parametrize("name", ["gamma-smc", "tsinfer-tsdate", "singer", "relate", "threads"])
 def test_an_absent_program_says_how_to_supply_it(name, monkeypatch):
     monkeypatch.setenv("PATH", "")
-    for variable in ("COALHMM_GAMMA_SMC", "COALHMM_TSINFER_PYTHON"):
-        monkeypatch.delenv(variable, raising=False)
+    for variable in ("GAMMA_SMC", "TSINFER_PYTHON", "SINGER", "RELATE", "THREADS_PYTHON"):
+        monkeypatch.delenv(f"COALHMM_{variable}", raising=False)
     assert evaluate(small(), name).status.startswith("skipped: not installed: ")
