@@ -60,7 +60,7 @@ def printable(text: Any) -> str:
 def _latex_letter(letter: str) -> str:
     if letter in _LATEX or letter.isascii():
         return _LATEX.get(letter, letter)
-    base, *accents = unicodedata.normalize("NFD", letter)
+    base, *accents = list(unicodedata.normalize("NFD", letter))
     if base.isascii() and base.isalpha() and len(accents) == 1 and accents[0] in _ACCENTS:
         return f"\\{_ACCENTS[accents[0]]}{{{base}}}"
     # pdfLaTeX stops at a character that it does not know, so it prints the number instead.
