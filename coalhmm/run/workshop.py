@@ -8,6 +8,7 @@ import fcntl
 import json
 import os
 import shutil
+import time
 import uuid
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -21,6 +22,8 @@ from coalhmm.errors import InputError
 from coalhmm.io.output import check_folder, publish
 from coalhmm.io.results import attributes_of, unfinished
 from coalhmm.run.execution import Execution
+
+_PATIENCE = 3.0  # seconds
 
 
 def save_arrays(path: Path, arrays: Mapping[str, Any], *, compress: bool = False) -> None:
@@ -67,13 +70,21 @@ class Workshop:
             return not isinstance(error, BlockingIOError)
         return True
 
+    def _take_lock(self) -> bool:
+        if not self.execution.shard:
+            return self._lock(self._held, fcntl.LOCK_EX)
+        deadline = time.monotonic() + _PATIENCE  # the last shard to end holds it alone for a moment
+        while not (taken := self._lock(self._held, fcntl.LOCK_SH)) and time.monotonic() < deadline:
+            time.sleep(0.05)
+        return taken
+
     def __enter__(self) -> Self:
         check_folder(self.folder)
         while True:  # until we hold a lock that its last holder has not removed
             with suppress(FileNotFoundError):
                 self.folder.mkdir(parents=True, exist_ok=True)
                 self._held = (self.folder / "lock").open("a+")
-                if not self._lock(self._held, fcntl.LOCK_SH if self.execution.shard else fcntl.LOCK_EX):
+                if not self._take_lock():
                     self._held.close()
                     raise InputError(
                         f"Another process is at work on {self.out}. Wait until it ends, or choose another "

@@ -5,6 +5,7 @@ import resource
 import signal
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import numpy as np
@@ -259,3 +260,10 @@ def test_an_option_is_the_same_in_every_command():
     for number, spelling in enumerate(("c_1,d_2", "c_1 d_2")):
         run(f"export out --pair {spelling} -o {number}.tsv")
     assert content("0.tsv") == content("1.tsv")
+
+
+def test_a_shard_waits_for_one_that_is_just_ending(tmp_path):
+    ending = Workshop(tmp_path / "out.tsv", coalhmm.Execution()).__enter__()
+    threading.Timer(0.3, ending.__exit__, [None]).start()
+    with Workshop(tmp_path / "out.tsv", coalhmm.Execution(shard=(2, 2))) as starting:
+        assert (starting.folder / "lock").exists()
