@@ -185,7 +185,7 @@ def _suggestion(found: "Inspection", cohort: "Cohort") -> tuple[str, list[str]]:
             "Some samples are almost homozygous. For inbred lines or diploid-coded haploids, add --inbred."
         )
     is_told = cohort.guidance.has_keep_mask or contig.haplotypes.records is None
-    if data == "sequence" and not is_told and len(found.ploidy) < 4:
+    if data == "sequence" and not is_told and len(found.ploidy) < 3:
         advice.append("So few samples cannot show short gaps. If you have a mask, give it as --keep-mask.")
     if blanks:
         advice.insert(0, f"Fill in {' and '.join(blanks[1::2])}.")

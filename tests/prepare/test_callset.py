@@ -77,10 +77,10 @@ def test_depth_alone_shows_a_repeat_or_a_deletion():
     assert (found - odd).length < 10_000
 
 
-@pytest.mark.parametrize("share", [0.2, 0.35])
-def test_short_uncalled_pieces_are_found_unless_the_user_gives_a_mask(share):
-    damaged = perturb.uncalled_pieces(clean(12, 2e7), share)
-    kept = damaged.haplotypes.num_sites / clean(12, 2e7).haplotypes.num_sites
+@pytest.mark.parametrize(("diploids", "share"), [(12, 0.2), (12, 0.35), (3, 0.3)])
+def test_short_uncalled_pieces_are_found_unless_the_user_gives_a_mask(diploids, share):
+    damaged = perturb.uncalled_pieces(clean(diploids, 2e7), share)
+    kept = damaged.haplotypes.num_sites / clean(diploids, 2e7).haplotypes.num_sites
     assert 1 - left_out(damaged.cohort, "gaps").length / 2e7 == pytest.approx(kept, rel=0.07)
     assert not left_out(load(damaged.haplotypes, keep_mask=Mask.of([0], [2e7])), "gaps").length
 
