@@ -92,9 +92,8 @@ def with_tracks(estimate: Estimate, task: Task, shift: int = 0) -> Estimate:
     if estimate.trees is None:
         return estimate
     implied = vars(from_trees(estimate.trees, task, shift))
-    return replace(
-        estimate, **{k: v for k, v in implied.items() if getattr(estimate, k) is None} | {"trees": None}
-    )
+    lacking = {name: value for name, value in implied.items() if getattr(estimate, name) is None}
+    return replace(estimate, trees=None, **lacking)
 
 
 def as_estimate(given: Any) -> Estimate:

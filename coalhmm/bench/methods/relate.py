@@ -41,8 +41,8 @@ def _write_input(task: Task) -> None:
     rates = np.diff(history.hazard(np.append(starts, 2 * starts[-1]))) / np.diff(
         starts, append=2 * starts[-1]
     )
-    times, rates = (" ".join(f"{value:.6g}" for value in row) for row in (starts, rates))
-    (folder / "data.coal").write_text(f"all\n{times}\n0 0 {rates}\n")
+    times, values = (" ".join(f"{value:.6g}" for value in row) for row in (starts, rates))
+    (folder / "data.coal").write_text(f"all\n{times}\n0 0 {values}\n")
 
 
 def read_anc(path: Path, sites: Array, positions: Array, length: float) -> Iterator[Any]:
