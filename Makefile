@@ -14,7 +14,7 @@ PACKAGES_threads := threads-arg==0.2.1
 WITH_PEERS := COALHMM_TSINFER_PYTHON='$(or $(COALHMM_TSINFER_PYTHON),$(abspath $(VENV))/tsinfer/bin/python)' \
 	COALHMM_THREADS_PYTHON='$(or $(COALHMM_THREADS_PYTHON),$(abspath $(VENV))/threads/bin/python)'
 
-.PHONY: benchmark test test-oldest verify figures figures-quick redraw timings peers try-peers fresh-kernels
+.PHONY: benchmark test test-oldest verify verify-quick figures figures-quick redraw timings peers try-peers fresh-kernels
 
 benchmark: $(READY)
 	$(BIN)/coalhmm benchmark -o results/benchmark --force
@@ -34,7 +34,11 @@ test-oldest: $(READY)
 	NUMBA_CACHE_DIR=$(abspath $(VENV))/oldest/kernels $(VENV)/oldest/bin/pytest -n 2 $(TESTS)
 
 verify: fresh-kernels
-	$(BIN)/pytest -n 2 -m verify $(TESTS)
+	$(BIN)/pytest -n 2 -m verify
+
+# The checks that need no peer and take seconds each.
+verify-quick: fresh-kernels
+	$(BIN)/pytest -n 2 -m verify -k 'bottleneck or hard_sweep or lesser_result'
 
 figures: try-peers
 	$(WITH_PEERS) $(BIN)/python -m evaluation $(SELECT)

@@ -13,7 +13,7 @@ import pandas as pd
 from coalhmm import publish
 from coalhmm.bench import number
 from evaluation.framework import index
-from evaluation.framework.claims import RULES, VERDICTS, Claim, Paper
+from evaluation.framework.claims import RULES, Claim, Paper, tally
 from evaluation.framework.means import Means
 
 Entries = Mapping[str, Mapping[str, Any]]
@@ -65,8 +65,10 @@ def _claims(claims: Sequence[Claim], kind: str) -> list[str]:
 def _size(module: ModuleType, size: str) -> str:
     if size == "quick":
         return "**Size:** a toy run, whose numbers mean nothing."
-    lead = "**Size:** a `--full` run. The default: " if size == "full" else "**Size:** "
-    return lead + module.CUT if hasattr(module, "CUT") else ""
+    cut = getattr(module, "CUT", "")
+    if size == "full":
+        return "**Size:** a `--full` run." + (cut and f" The default: {cut}")
+    return cut and f"**Size:** {cut}"
 
 
 def entry(name: str, module: ModuleType, table: pd.DataFrame, means: Means) -> dict[str, Any]:
@@ -95,8 +97,7 @@ def _part(name: str) -> str:
 
 
 def _tally(claims: Iterable[Claim], kind: str) -> str:
-    verdicts = [claim.verdict for claim in claims if claim.kind == kind]
-    return ", ".join(f"{own}: {verdicts.count(own)}" for own in VERDICTS if own in verdicts)
+    return tally([claim.verdict for claim in claims if claim.kind == kind])
 
 
 def _headlines(paper: Paper, claims: Mapping[str, Sequence[Claim]]) -> str:

@@ -93,7 +93,7 @@ def test_the_first_page_concludes_and_the_details_have_their_own(toy):
     run, _, out = toy
     _, page = run()
     for text in (
-        "| [Table 9: a toy](#asmc_toy) | agrees: 1, disagrees: 1 | agrees: 1 |",
+        "| [Table 9: a toy](#asmc_toy) | 1 agrees, 1 disagrees | 1 agrees |",
         '<a id="asmc_toy"></a>',
         "| None | 0.515 (0.005) |  |",
         "| peer |  | skipped: too slow |",
