@@ -110,6 +110,11 @@ def _faults(found: "Inspection") -> Iterator[tuple[str, str]]:
             yield "Left out", f"{REASONS[reason]}: {own['bases']:,} bases ({listing(own['longest'][:2])})"
     if found.kept_share < 1:
         yield "Lost SNPs", f"{1 - found.kept_share:.0%} of the real ones, which the analyses allow for"
+    if found.genotype_error is not None:
+        rates = (
+            f"{found.genotype_error:.2%} of alleles miscalled, {found.switch_rate:.2g} phase switches a cM"
+        )
+        yield "Shared tracts", rates
     if found.duplicates:
         yield "Duplicates", listing(f"{one} = {other}" for one, other in found.duplicates)
     if found.diploid_male_x:

@@ -59,14 +59,14 @@ def some_of(sites: Ints) -> Ints:
     return sites[(starts[:, None] + np.arange(100)).ravel()]
 
 
-def recombined(data: Haplotypes, sites: Ints) -> Bools:
-    """Whether each of these sites shows all four gametes with the next."""
+def recombined(data: Haplotypes, sites: Ints, least: int = 1) -> Bools:
+    """Whether each of these sites shows all four gametes with the next, each at `least` so often."""
     alleles, seen, chosen = _calls(data, sites)
     unsure = (alleles[0] != alleles[1]) & np.isin(chosen, list(data.unphased))[:, None]
     known = seen[..., 1:] & seen[..., :-1] & ~(unsure[:, 1:] & unsure[:, :-1])
     gamete = alleles[..., 1:] * np.uint8(2) + alleles[..., :-1]
     rarest = np.min([((gamete == kind) & known).sum(axis=(0, 1)) for kind in range(4)], axis=0)
-    return rarest >= 0.02 * len(chosen)
+    return rarest >= max(0.02 * len(chosen), least)
 
 
 def copies(data: Haplotypes, sites: Ints) -> Copies:
@@ -85,12 +85,13 @@ def copies(data: Haplotypes, sites: Ints) -> Copies:
     return Copies(len(sites), copied(0), copied(len(sites) // 2))
 
 
-def usually_recombined(haplotypes: int, ratio: float) -> float:
-    """The share of common neighbours with all four gametes, at this ratio of recombination to mutation.
+def usually_recombined(haplotypes: int, ratio: float, least: int = 1) -> float:
+    """The share of common neighbours that have `recombined`, at this ratio of recombination to mutation.
 
     It is fitted to simulations of 10 to 100 haplotypes at constant size.
     """
-    return float(0.0172 * np.log(np.clip(haplotypes, 10, 200)) * ratio**0.8)
+    count = np.clip(haplotypes, 10, 200)
+    return float((0.0172 * np.log(count) if least == 1 else 0.024 * np.log(count / 12)) * ratio**0.8)
 
 
 def thinned(genome: Lineup, ratio: float) -> Mask:

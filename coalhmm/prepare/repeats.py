@@ -20,6 +20,7 @@ _TAIL = 0.04  # of the heterozygotes: the most from an old density to half as mu
 _DENSER = 3.5  # a repeat's heterozygotes, over those of an old stretch
 _SURE, _LIKELY = 14.0, 3.0  # log odds that a stretch needs: alone, and at least where repeats abound
 _CAUTION = 2.2  # log odds, for the old stretches that are dense by chance
+_TIGHT, _MOST_TIGHT, _FEWEST_CLUSTERS = 0.03, 0.45, 30  # in usual distances between heterozygotes; a share
 _MOST_REPEATS = 0.15  # of the bases; more are a feature of the genome, as in a hybrid
 _SHARED, _FEW_BASES = 1 / 3, 0.005
 _MOST, _FEWEST_DIPLOIDS = 0.8, 3
@@ -84,6 +85,18 @@ def _dense(genome: Lineup, at: Array, usual: Array, age: float = _OLD) -> tuple[
     return (found, least) if found.length < _MOST_REPEATS * genome.data.called.length else (NOTHING, np.inf)
 
 
+def _clusters(at: Array) -> Mask:
+    """Misaligned reads give a few heterozygotes side by side, which are too few to tell one by one.
+
+    By chance, three sites are a sixteenth as often within a distance as within four times that distance.
+    """
+    tight, spans = _TIGHT / _usual_density(at), at[2:] - at[:-2]
+    first = np.flatnonzero(spans <= tight)
+    if len(first) < _FEWEST_CLUSTERS or len(first) < _MOST_TIGHT * np.count_nonzero(spans <= 4 * tight):
+        return NOTHING
+    return Mask.of(at[first] - round(tight / 2), at[first + 2] + 1 + round(tight / 2))
+
+
 def _shared_heterozygotes(genome: Lineup, typical: int) -> Mask:
     """Few genealogies make everyone heterozygous, so such sites need not be as dense."""
     data = genome.data
@@ -111,7 +124,11 @@ def repeats(genome: Lineup) -> Repeats:
     elsewhere, found = bits.pack(~shared.contains(data.positions)), {}
     for individual in judged:
         at = data.positions[bits.ones(data.heterozygous[individual] & elsewhere)]
-        found[individual] = _dense(genome, at, at) if len(at) >= _FEWEST_HETEROZYGOTES else (NOTHING, np.inf)
+        mask, density = _dense(genome, at, at) if len(at) >= _FEWEST_HETEROZYGOTES else (NOTHING, np.inf)
+        rest = at[~mask.contains(at)] if mask.length else at
+        if len(rest) >= _FEWEST_HETEROZYGOTES and (clusters := _clusters(rest)).length:
+            mask |= clusters & data.called
+        found[individual] = mask, density
     if not (own := {individual: mask for individual, (mask, _) in found.items() if mask.length}):
         return Repeats(shared, {}, np.inf)
     densest = sorted(density for _, density in found.values())[len(found) // 2]

@@ -13,6 +13,7 @@ FEWEST_SITES = 200  # below this, nothing can be told
 _LOW_DIVERSITY = 3.5e-4
 _USUAL_RATIO, _LEAST_RATIO = 1.15, 0.5  # of recombination to mutation: if a rate is not given; in any case
 _TOO_RECOMBINED = 1.7  # times what simulated sequence gives
+_BY_MISCALLS = 0.01  # of the neighbours
 _DISTANCES, _TAG_CONTRAST = np.array([10, 100, 1000, 3000]), 6  # patchy whole genomes reach 3
 
 
@@ -64,7 +65,7 @@ def why_chosen(data: Haplotypes, cohort: Cohort, kept_share: float) -> str | Non
     common, tightly_linked = linkage.some_of(linkage.varying(data, 0.1)), False
     if len(common) > 6 and data.num_haplotypes >= linkage.FEWEST_HAPLOTYPES:
         unphased = len(longest.haplotypes.unphased) / len(data.samples.names)
-        recombined = int(linkage.recombined(data, common).sum())
+        recombined = int(linkage.recombined(data, common, _least_gametes(haplotypes)).sum())
         ratio = rate_ratio(cohort) / kept_share
         limit = (len(common) - 1) * _most_recombined(spectrum, haplotypes, ratio) * (1 - 0.4 * unphased)
         if recombined - 2 * np.sqrt(recombined) > limit:
@@ -82,9 +83,15 @@ def _neutral_singletons(spectrum: Ints, haplotypes: int) -> float:
     return spectrum[1:].sum() / (1 / np.arange(1, max(haplotypes, 2))).sum()
 
 
+def _least_gametes(haplotypes: int) -> int:
+    """A lone fourth gamete is often a miscall, but few haplotypes seldom show two."""
+    return 1 if haplotypes < 20 else 2
+
+
 def _most_recombined(spectrum: Ints, haplotypes: int, ratio: float) -> float:
     """A bottleneck that removes rare variants also tightens linkage; choosing common SNPs does not."""
-    usual = linkage.usually_recombined(haplotypes, ratio)
+    usual = linkage.usually_recombined(haplotypes, ratio, least := _least_gametes(haplotypes))
+    usual += _BY_MISCALLS * (least == 1)
     return _TOO_RECOMBINED * usual * np.clip(spectrum[1] / _neutral_singletons(spectrum, haplotypes), 0.7, 1)
 
 

@@ -67,6 +67,26 @@ def test_miscalls_that_cluster_in_one_sample_are_hidden_for_it_alone():
     assert (clusters & data.called_for(0)).length > 0.95 * clusters.length
 
 
+@pytest.mark.parametrize("diploids", [1, 3])
+def test_tight_clusters_of_miscalls_are_hidden(diploids):
+    positions, matrix = sites_of(clean(diploids))
+    rng = np.random.default_rng(8)
+    new = np.setdiff1d(rng.integers(1, 1e7 - 50, (400, 1)) + rng.integers(0, 50, (400, 4)), positions)
+    order = np.argsort(every := np.append(positions, new))
+    added = np.tile(np.arange(2 * diploids) == 1, (len(new), 1))
+    cohort = load(as_listed(every[order], np.vstack([matrix, added])[order]), **RATES)
+    called = only(model_call_set(cohort).cohort).called_for(0)
+    assert called.contains(new).mean() < 0.03
+    assert called.length > 0.98e7
+    assert coalhmm.estimate_size_history(cohort).history.mean_time == pytest.approx(2 * SIZE, rel=0.12)
+
+
+def test_one_genome_with_many_repeats_has_no_size_at_the_times_that_went_with_them():
+    found = coalhmm.estimate_size_history(perturb.collapsed_repeats(clean(1, 2e7), 0.02).cohort)
+    assert 30_000 < found.generation[-1] < 80_000
+    assert "repeats" in found.parameters["times_left_out"][-1]["reason"]
+
+
 def test_depth_alone_shows_a_repeat_or_a_deletion():
     positions, matrix = sites_of(clean(1))
     odd = Mask.of([2e6, 6e6], [2.1e6, 6.1e6])

@@ -11,6 +11,7 @@ from coalhmm.prepare.callset import model_call_set
 from coalhmm.prepare.entry import Source, read_cohort
 from coalhmm.prepare.rates import sites_outside
 from coalhmm.prepare.refusals import why_calls_are_missing
+from coalhmm.prepare.relatives import call_errors
 from coalhmm.prepare.stretches import Lineup
 from coalhmm.prepare.suitability import FEWEST_SITES
 
@@ -38,6 +39,8 @@ class Inspection:
         kept_share: Of the real SNPs of the called bases, the share that is in the input.
         depth: Mean reads a call, where the input has depths.
         lost_heterozygotes, false_heterozygotes: As a share, and per base; for samples that have any.
+        genotype_error, switch_rate: For each allele, and for each individual and cM, in the long tracts that
+            relatives share; None without such tracts, a recombination rate or phase.
         duplicates: Pairs of samples with nearly the same genotypes.
         diploid_male_x: Samples that are written as diploid on X, but are homozygous there.
         tracks: The same along the genome, for `coalhmm.plot.plot_inspection`.
@@ -66,6 +69,8 @@ class Inspection:
     depth: dict[str, float]
     lost_heterozygotes: dict[str, float]
     false_heterozygotes: dict[str, float]
+    genotype_error: float | None
+    switch_rate: float | None
     duplicates: list[tuple[str, str]]
     diploid_male_x: list[str]
     tracks: Tracks = field(repr=False)
@@ -86,6 +91,7 @@ def inspect(cohort: Source) -> Inspection:
     heterozygous, seen, missing = tallies(whole)
     maps = [(contig.haplotypes, contig.recombination) for contig in cohort.contigs if contig.recombination]
     evidence = calls.not_sequence
+    errors = call_errors(given if evidence else cohort, "array" if evidence else "sequence")
     return Inspection(
         contigs=[data.contig for data in every],
         ploidy=dict(zip(samples.names, samples.ploidy.tolist(), strict=True)),
@@ -112,6 +118,8 @@ def inspect(cohort: Source) -> Inspection:
         depth=depths(whole),
         lost_heterozygotes=dict(notes["lost_heterozygotes"]),
         false_heterozygotes=dict(notes["false_heterozygotes"]),
+        genotype_error=errors and errors.genotype_error,
+        switch_rate=errors and errors.switch_rate,
         duplicates=duplicates(whole),
         diploid_male_x=diploid_male_x(every),
         tracks=tracks_of(given, calls),

@@ -100,6 +100,15 @@ class Estimator:
         notes = {"groups": list(map(self._names, groups)), "pooled_group": self._names(largest)}
         return replace(estimate, parameters={**estimate.parameters, **notes})
 
+    def _masked_with_repeats(self) -> list[support.Omission]:
+        """Stretches of half the density at which repeats were cut out reach it by chance."""
+        cohort = self.ready.cohort
+        if "densest_heterozygosity" not in cohort.parameters:
+            return []
+        rate = cohort.exposure / sum(data.called.length for data in cohort.haplotypes)
+        reason = "stretches of that age are as dense as the many collapsed repeats, and went with them"
+        return [support.Omission(cohort.parameters["densest_heterozygosity"] / (4 * rate), np.inf, reason)]
+
     def _checked_fit(self, pairs: Pairs) -> tuple[Fitted, list[support.Omission], Bools]:
         """With the times that are left out, and the intervals that remain."""
         source, most_windows = self.ready.cohort.source, _RATE_WINDOWS if self.method == "xsmc" else None
@@ -111,7 +120,7 @@ class Estimator:
                 "diploids, add --inbred.",
                 "too little data",
             )
-        omitted = support.omissions(fitted)
+        omitted = support.omissions(fitted) + self._masked_with_repeats()
         reported = support.informed(fitted) & support.outside(omitted, chain.middles(fitted.starts))
         if reported.sum() < 2:
             raise _nothing_left(source, omitted)
