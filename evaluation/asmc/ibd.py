@@ -3,7 +3,7 @@
 The data have the ASMC paper's history and map. The noise is 0.1% of alleles miscalled and a phase switch in
 every 10 cM. After a switch, a haplotype is scored against the genome that it then copies. Our caller is
 shown with its defaults, which give one score to a whole segment, and with `--profile --min-score 0.02`.
-ASMC is also ours: `coalhmm asmc`'s P(T < t) at every site of every pair. hap-ibd gets the best of three
+ASMC is also ours: `coalhmm asmc`'s P(T < t) at every site of every pair. hap-ibd gets the best of four
 settings for each curve.
 
 `area` is the whole area under the precision-recall curve, to which unreached recall adds nothing. The
@@ -25,14 +25,9 @@ from evaluation.papers.accuracy import inputs as inputs
 from evaluation.papers.accuracy import workload
 from evaluation.papers.curves import log_ticks
 from evaluation.papers.looks import BARS, LINES, legend, method_colours
-from simulations.ibd import FASTSMC_TIMES, THRESHOLDS, IbdTruth, with_noise
+from simulations.ibd import FASTSMC_TIMES, THRESHOLDS, IbdTruth, best_hap_ibd, with_noise
 
 OURS: dict[str, dict[str, Any]] = {"default": {}, "profile": {"profile": True, "min_score": 0.02}}
-HAP_IBD = [
-    {"min_markers": 60},
-    {"min_markers": 100},
-    {"min_markers": 100, "min_seed": 0.3, "min_extend": 0.1, "max_gap": 5000},
-]
 FEWER = {"haplotypes": 200, "ancestry_model": msprime.SMCK(1)}
 SEGMENTS: dict[str, Any] = {"pairs": 1, "outputs": ["segments"]}
 CUT = (
@@ -67,15 +62,6 @@ def fastsmc(dataset: Dataset, truth: IbdTruth, limits: tuple[int, ...], hashing:
     return {t: truth.curve(found.estimate.extra[str(t)], t) for t in limits} if found.ok else found.status
 
 
-def hap_ibd(dataset: Dataset, truth: IbdTruth, limits: tuple[int, ...], settings: int) -> Curves | str:
-    runs = [run_method(dataset, "hap-ibd", options, **SEGMENTS) for options in HAP_IBD[:settings]]
-    if failed := [run.status for run in runs if not run.ok]:
-        return failed[0]
-    return {
-        t: max((truth.curve(r.estimate.segments, t) for r in runs), key=PrecisionRecall.area) for t in limits
-    }
-
-
 def gain(own: PrecisionRecall, rival: PrecisionRecall) -> float:
     recalls = common_recall([own, rival])
     return 100 * (own.area(*recalls) / (rival.area(*recalls) or float("nan")) - 1)
@@ -87,7 +73,7 @@ def rows(dataset: Dataset, size: Size, unhashed: bool) -> Iterator[dict[str, Any
     rivals = {
         "ASMC": asmc(dataset, truth),
         "FastSMC": fastsmc(dataset, truth, limits, hashing=True),
-        "hap-ibd": hap_ibd(dataset, truth, limits, size(1, 3)),
+        "hap-ibd": best_hap_ibd(dataset, truth, limits, quick=size.quick),
     }
     if unhashed:
         rivals["FastSMC, no hashing"] = fastsmc(

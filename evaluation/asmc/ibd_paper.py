@@ -1,11 +1,11 @@
 """ASMC Supplementary Tables 1 and 3 and Supplementary Figure 9: IBD from the MAP time.
 
-The data are those of Figure 1B.
-A site is IBD if its pair's true TMRCA is under the threshold. As in the paper, ASMC ranks sites by their
-MAP time on 160 intervals, with the true history (Table 1) or a constant 10,000 diploids (Table 3), and
-the area under the precision-recall curve is taken over the recalls that both methods reach. The paper's
-Beagle 4.1 is replaced by its successor hap-ibd, ranked by length. Since the areas depend on where the
-rival's recall ends, ASMC's are also given over the paper's own recall ranges.
+The data are those of Figure 1B. A site is IBD if its pair's true TMRCA is under the threshold. As in the
+paper, ASMC ranks sites by their MAP time on 160 intervals, with the true history (Table 1) or a constant
+10,000 diploids (Table 3), and the area under the precision-recall curve is taken over the recalls that both
+methods reach. The paper's Beagle 4.1 is replaced by its successor hap-ibd, ranked by length, at the best of
+four settings for each curve. Since the areas depend on where the rival's recall ends, ASMC's are also given
+over the paper's own recall ranges.
 """
 
 from collections.abc import Iterator
@@ -16,14 +16,14 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 import coalhmm
-from coalhmm.bench import common_recall, run_method
+from coalhmm.bench import common_recall
 from coalhmm.bench.perturb import prior
 from evaluation.framework import Claim, Size, means_table, panels
 from evaluation.papers.accuracy import inputs as inputs
 from evaluation.papers.accuracy import workload
 from evaluation.papers.looks import BLUES, OTHER_HUES, legend
 from evaluation.papers.rows import SHARE, together
-from simulations.ibd import THRESHOLDS, IbdTruth
+from simulations.ibd import THRESHOLDS, IbdTruth, best_hap_ibd
 
 # The lowest and highest recall, ASMC's auPRC, and its percent gain over Beagle, at each threshold.
 PUBLISHED = {
@@ -49,16 +49,16 @@ PUBLISHED = {
     ],
 }
 AREA_SE = 0.01  # the largest that the tables print
-HAP_IBD = {"min_output": 0.1, "min_markers": 70}
 RECALLS = np.arange(1, 50) / 50
 DRAWN = (50, 200, 600)
-CUT = "The pairs of 140 haplotypes, every twentieth site and 3 replicates; `--full` has 300 and 10."
+CUT = "Every twentieth site and 3 replicates; `--full` has 10."
 
 
 def rows(seed: int, size: Size) -> Iterator[dict[str, Any]]:
     dataset = workload("array", seed, size)
-    truth = IbdTruth(dataset, size(20, 140, 300))
-    rival = run_method(dataset, "hap-ibd", HAP_IBD, pairs=1, outputs=["segments"])
+    truth = IbdTruth(dataset, size(20, 300))
+    rival = best_hap_ibd(dataset, truth, THRESHOLDS, quick=size.quick)
+    status = rival if isinstance(rival, str) else "ok"
     pairs = list(zip(truth.first.tolist(), truth.second.tolist(), strict=True))
     options: dict[str, Any] = {"data": "array", "pairs": pairs, "at": truth.positions, "times": "recent"}
     for history, told in {"true": dataset, "constant": prior(dataset, 10_000)}.items():
@@ -67,10 +67,10 @@ def rows(seed: int, size: Size) -> Iterator[dict[str, Any]]:
         )
         for limit, (low, high, *_) in zip(THRESHOLDS, PUBLISHED[history], strict=True):
             curves = {"asmc": truth.track_curve(-result["map"].values, limit)}
-            if rival.ok:
-                curves["hap_ibd"] = truth.curve(rival.estimate.segments, limit)
+            if not isinstance(rival, str):
+                curves["hap_ibd"] = rival[limit]
             common = common_recall(curves.values())
-            row = {"history": history, "threshold": limit, "replicate": seed, "status": rival.status}
+            row = {"history": history, "threshold": limit, "replicate": seed, "status": status}
             row |= {"low": common[0], "high": common[1], "paper_range": curves["asmc"].area(low, high)}
             row |= {"hap_ibd": np.nan} | {name: curve.area(*common) for name, curve in curves.items()}
             for name, curve in curves.items():
