@@ -2,8 +2,8 @@
 
 Each damaged run is paired with the same method's run on the same replicate undamaged. Points are the mean
 change, and bars its paired 95% t interval. The samples are European. coalhmm runs with its defaults and
-asmc-asmc at its best. Gamma-SMC takes the input's mask but no map or history; asmc-asmc takes no mask and
-no missing calls. Only coalhmm reads depths and failed records. docs/benchmark.md defines each kind of damage.
+asmc-asmc at its best. Gamma-SMC takes the input's mask but no map or history; asmc-asmc takes no mask. Only
+coalhmm takes missing calls, depths and failed records. docs/benchmark.md defines each kind of damage.
 Where the mutation rate is wrong, the history is still the true one. The structured sample is half African
 and half European, and its runs are paired with those that have each pair's true history, or for asmc-asmc
 that of most pairs. AP is average precision.
@@ -43,6 +43,7 @@ NAMES = {
     "asmc-asmc-best": "asmc-asmc",
     "gamma-smc": "Gamma-SMC",
 }
+OURS = "asmc", "xsmc"
 METHODS: dict[Data, tuple[str, ...]] = {"sequence": tuple(NAMES), "array": ("asmc", "asmc-asmc-best")}
 PARAMETERS = {
     "gamma-smc": {"cache_size": 100}
@@ -74,9 +75,10 @@ def conditions(data: Data, seed: int, size: Size) -> Iterator[tuple[str, str, Da
 
 
 def _applies(method: str, dataset: Dataset) -> bool:
-    """asmc-asmc needs a history and every call."""
-    has_all = dataset.haplotypes.missing is None and dataset.prior != "auto"
-    return has_all or method != "asmc-asmc-best"
+    """asmc-asmc needs a history and every call, and Gamma-SMC would count a missing call as a mismatch."""
+    if dataset.haplotypes.missing is not None:
+        return method in OURS
+    return dataset.prior != "auto" or method != "asmc-asmc-best"
 
 
 def with_changes(table: pd.DataFrame) -> pd.DataFrame:
@@ -95,7 +97,7 @@ def measure(size: Size) -> pd.DataFrame:
         for seed in size.seeds(1, 3, 10)
         for number, (condition, baseline, dataset) in enumerate(conditions(data, seed, size))
         for method in methods
-        if _applies(method, dataset) and (method in ("asmc", "xsmc") or not size.quick or number < 2)
+        if _applies(method, dataset) and (method in OURS or not size.quick or number < 2)
     )
     return with_changes(table)
 
@@ -129,7 +131,7 @@ def draw(table: pd.DataFrame) -> Figure:
         for offset, (method, name) in zip(np.linspace(-0.3, 0.3, len(NAMES)), NAMES.items(), strict=True):
             if len(own := changes[changes["method"] == method]):
                 at = places.get_indexer(pd.MultiIndex.from_frame(own[["data", "condition"]])) + offset
-                look = {"fmt": "o" if "ours" in name else "s", "color": palette[method], "label": name}
+                look = {"fmt": "o" if method in OURS else "s", "color": palette[method], "label": name}
                 ax.errorbar(own["mean"], at, xerr=own["upper"] - own["mean"], ms=3, linewidth=1, **look)
         for place in range(0, len(places), 2):
             ax.axhspan(place - 0.5, place + 0.5, color="0.94", linewidth=0, zorder=0)

@@ -149,7 +149,7 @@ def _row(dataset: Dataset, case: dict[str, Any], ours: _Run, theirs: _Run) -> di
 
 def measure(size: Size) -> pd.DataFrame:
     kinds: tuple[Data, ...] = "array", "sequence"
-    samples = (_sample(data, 100 + seed, size) for data in kinds for seed in size.seeds(1, 3, 10))
+    samples = (_sample(data, 100 + seed, size) for data in kinds for seed in size.seeds(1, 2, 10))
     return pd.DataFrame(
         _row(dataset, *case)
         for dataset in samples

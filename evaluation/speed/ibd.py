@@ -30,7 +30,7 @@ from simulations.ibd import FASTSMC_TIMES, IbdTruth
 MAX_TIME = 50
 SAME_AREA = 0.005
 GUESSED_SIZE = 10_000
-_SCORES = {"default": {}, "score 0.25": {"min_score": 0.25}, "score 0.03": {"min_score": 0.03}}
+_SCORES = {"default": {}} | {f"score {score}": {"min_score": score} for score in (0.25, 0.06, 0.03)}
 # The method, the history that it is told, its setting's name, and its parameters.
 RUNS: list[tuple[str, str, str, dict[str, Any]]] = [
     *(("ibd", history, *setting) for history in ("none", "true") for setting in _SCORES.items()),
@@ -79,11 +79,11 @@ def measure(size: Size) -> pd.DataFrame:
     dataset = european("array", 1, quick=size.quick, **shape)
     told = {"true": dataset, "none": perturb.prior(dataset, GUESSED_SIZE)}
     truth, reading, rows = IbdTruth(dataset, 600), seconds_to_read(dataset), []
-    for method, history, setting, parameters in RUNS[:: size(3, 1)]:
+    for method, history, setting, parameters in RUNS[:: size(4, 1)]:
         row = _row(told[history], truth, method, parameters)
         if method == "ibd":
             row["seconds"] += reading
-        if method == "ibd" and not size.quick:
+        if (method, history) == ("ibd", "none") and not size.quick:
             words = f"ibd --data array --max-time {MAX_TIME} --no-plot -o ibd.tsv"
             words += "".join(f" --min-score {score}" for score in parameters.values())
             row["command_seconds"] = our_command_seconds(told[history].cohort, words)

@@ -22,7 +22,7 @@ from simulations.size_histories import HISTORIES, as_cohort, genome
 METHODS = ("ne", "psmc", "msmc2")
 TIMED = "human", 1001  # lower seeds were used in designing the fit
 SCORED = np.geomspace(1e3, 1e5, 401)[:-1] * 10 ** (1 / 400)
-CUT = "There are 2 replicates of each history; `--full` has 10."
+CUT = "One genome of each history but the zigzag, on which MSMC2 takes minutes; `--full` has 10 of all five."
 
 
 def _fit(method: str, cohort: Cohort, truth: SizeHistory) -> dict[str, Any]:
@@ -40,16 +40,16 @@ def _fit(method: str, cohort: Cohort, truth: SizeHistory) -> dict[str, Any]:
 
 def measure(size: Size) -> pd.DataFrame:
     rows = []
-    for name in size(["human"], list(HISTORIES)):
+    for name in size(["human"], [own for own in HISTORIES if own != "zigzag"], list(HISTORIES)):
         history = HISTORIES[name]()
         truth = history.truth
-        for seed in (1000 + number for number in size.seeds(1, 2, 10)):
+        for seed in (1000 + number for number in size.seeds(1, 1, 10)):
             cohort = as_cohort(genome(history, size(1e7, 5e7), seed), history)
             timed = (name, seed) == TIMED
             for method in METHODS[: size(1, None)]:
                 with afresh() if timed else nullcontext():
                     row = {"history": name, "replicate": seed, "method": method} | _fit(method, cohort, truth)
-                # A cached run was timed on another day, perhaps beside other work.
+                # A cached run was timed earlier, perhaps beside other work.
                 row["seconds"] = row["command_seconds"] = row.get("seconds", np.nan) if timed else np.nan
                 if timed and method == "ne" and not size.quick:
                     row["command_seconds"] = our_command_seconds(cohort, "ne --no-plot -o ne.tsv")
