@@ -4,6 +4,9 @@ European arrays, on intervals of equal prior mass. The caption says that RMSE is
 but its +0.04% for the posterior mean at 100 intervals cannot be: Supplementary Table 10 gives +48% for the
 same setting. So RMSE is given both ways: relative to sequence data at 100 intervals (plotted), and relative
 to the array's own posterior mean at 100 intervals. The published table has no standard errors.
+
+Our MAP is the mode of the density, which does not depend on the grid. The published one worsens as
+intervals are added, as the interval of most mass does.
 """
 
 import pandas as pd
