@@ -4,7 +4,8 @@ One 50 Mb diploid a replicate. Every method is told the mutation rate and nothin
 `-N25 -t15 -r5 -p 4+25*2+4+6`, and MSMC2 with its defaults. The error is the RMS of ln(estimated / true Ne)
 over log time from 1,000 to 100,000 generations. CPU seconds on one core are measured on the first human
 genome, side by side. The peers' are those of the whole program; ours are given for the fit, after
-compilation, and for the whole command from a VCF, without its plot.
+compilation, and for the whole command from a VCF, without its plot. The zigzag history is left out, because
+MSMC2 stopped with an error on it.
 """
 
 from contextlib import nullcontext
@@ -22,7 +23,7 @@ from simulations.size_histories import HISTORIES, as_cohort, genome
 METHODS = ("ne", "psmc", "msmc2")
 TIMED = "human", 1001  # lower seeds were used in designing the fit
 SCORED = np.geomspace(1e3, 1e5, 401)[:-1] * 10 ** (1 / 400)
-CUT = "One genome of each history but the zigzag, on which MSMC2 takes minutes; `--full` has 10 of all five."
+CUT = "The peers take a minute a genome, so there is one of each history; `--full` has 10."
 
 
 def _fit(method: str, cohort: Cohort, truth: SizeHistory) -> dict[str, Any]:
@@ -40,7 +41,7 @@ def _fit(method: str, cohort: Cohort, truth: SizeHistory) -> dict[str, Any]:
 
 def measure(size: Size) -> pd.DataFrame:
     rows = []
-    for name in size(["human"], [own for own in HISTORIES if own != "zigzag"], list(HISTORIES)):
+    for name in size(["human"], ["constant", "growth", "human", "cattle"]):
         history = HISTORIES[name]()
         truth = history.truth
         for seed in (1000 + number for number in size.seeds(1, 1, 10)):
