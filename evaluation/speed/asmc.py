@@ -74,7 +74,10 @@ def _run(
 
 
 def _ours(dataset: Dataset, output: str, size: Size) -> _Run:
-    run, words = _run(dataset, "asmc", output), f"asmc --data {dataset.data} --output {output} -o out.zarr"
+    """The middle one of three runs: a stall in handing out memory can outlast a job as short as ours."""
+    runs = [_run(dataset, "asmc", output) for _ in range(size(1, 3))]
+    run = sorted(runs, key=lambda own: own.values.get("ms_per_pair", 0))[len(runs) // 2]
+    words = f"asmc --data {dataset.data} --output {output} -o out.zarr"
     seconds = np.nan if size.quick else our_command_seconds(dataset.cohort, words)
     return replace(run, values=run.values | {"command_seconds": seconds})
 

@@ -52,8 +52,9 @@ def measure(size: Size) -> pd.DataFrame:
                     row = {"history": name, "replicate": seed, "method": method} | _fit(method, cohort, truth)
                 # A cached run was timed earlier, perhaps beside other work.
                 row["seconds"] = row["command_seconds"] = row.get("seconds", np.nan) if timed else np.nan
-                if timed and method == "ne" and not size.quick:
-                    row["command_seconds"] = our_command_seconds(cohort, "ne --no-plot -o ne.tsv")
+                if timed and method == "ne":
+                    words = "ne --no-plot -o ne.tsv"
+                    row["command_seconds"] = np.nan if size.quick else our_command_seconds(cohort, words)
                 rows.append(row)
     return pd.DataFrame(rows)
 
