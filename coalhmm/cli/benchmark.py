@@ -1,6 +1,5 @@
 """`coalhmm benchmark`."""
 
-import shlex
 from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
@@ -10,7 +9,7 @@ from typing import Any
 import click
 
 from coalhmm.cli import options
-from coalhmm.cli.delivery import _note_shard, delivering
+from coalhmm.cli.delivery import delivering, end_shard
 from coalhmm.cli.options import PATH
 from coalhmm.errors import InputError
 from coalhmm.io.output import check_free
@@ -29,7 +28,7 @@ FOR_READERS = ("report.html", "tables.tex", *FIGURES)
 @click.option(
     "--jobs", type=click.IntRange(1), help="Replicates to run at once.  [default: 2, given two cores]"
 )
-@click.option("--shard", type=options._shard, metavar="I/N", help="Run only part I (from 1) of N.")
+@click.option("--shard", type=options.shard, metavar="I/N", help="Run only part I (from 1) of N.")
 @click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask scheduler.")
 @options.force
 def command(
@@ -63,8 +62,7 @@ def command(
         check_free(paths, execution.force, provenance=True)
         with Workshop(out, execution) as workshop:
             run_shard(study, execution, cache, workshop)
-            _note_shard(workshop, *shard)
-        click.echo(f"Shard done. After the last one, run: coalhmm finalise {shlex.quote(str(out))}", err=True)
+            end_shard(workshop, out, *shard)
         return
     with (
         delivering(paths, execution) as job,

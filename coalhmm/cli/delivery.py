@@ -38,11 +38,12 @@ class Delivery:
         publish({**files, **pictures}, force=self.store.execution.force, provenance=record)
 
 
-def _note_shard(workshop: "Workshop", index: int, count: int) -> None:
-    """Keep what `coalhmm finalise` needs to repeat the command."""
+def end_shard(workshop: "Workshop", out: Path, index: int, count: int) -> None:
+    """Keep what `coalhmm finalise` needs to repeat the command, and say so."""
     command = {"words": click.get_current_context().meta["words"], "folder": os.getcwd(), "shards": count}
     publish({workshop.file(COMMAND_FILE): partial(Path.write_text, data=json.dumps(command))}, force=True)
     workshop.file(f"shard-{index}-of-{count}").touch()
+    click.echo(f"Shard done. After the last one, run: coalhmm finalise {shlex.quote(str(out))}", err=True)
 
 
 @contextmanager
@@ -68,9 +69,7 @@ def delivering(
             check()  # another process may have finished meanwhile
             yield Delivery(workshop, picture)
             if execution.shard:
-                _note_shard(workshop, *execution.shard)
-                name = shlex.quote(str(outputs[0]))
-                click.echo(f"Shard done. After the last one, run: coalhmm finalise {name}", err=True)
+                end_shard(workshop, outputs[0], *execution.shard)
                 return
             workshop.clear()
     if execution.progress:

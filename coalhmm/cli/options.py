@@ -54,7 +54,7 @@ def _bytes(text: str) -> float:
     return float(match[1]) * (1024 if match[3] else 1000) ** " kmgt".index(match[2] or " ")
 
 
-def _shard(text: str) -> tuple[int, int]:
+def shard(text: str) -> tuple[int, int]:
     match = re.fullmatch(r"(\d+)/(\d+)", text.strip())
     if not match:
         raise ValueError(f"{text!r} is not I/N, such as 3/10")
@@ -121,7 +121,7 @@ execution = bundle(
     click.Option(
         ["--max-memory"], type=_bytes, metavar="SIZE", help="For the work under way.  [default: 250M]"
     ),
-    click.Option(["--shard"], type=_shard, metavar="I/N", help="Run only part I (from 1) of N."),
+    click.Option(["--shard"], type=shard, metavar="I/N", help="Run only part I (from 1) of N."),
     click.Option(["--scheduler"], metavar="ADDRESS", help="Run on this Dask scheduler."),
     _force,
     _quiet,

@@ -137,7 +137,7 @@ def plot_tmrca(
             style = {"color": _COLOURS["map"], "linewidth": 1.4, "label": "MAP path", "zorder": 4}
         steps(np.append(rows["start"], rows["end"].iloc[-1]), rows["generations"].to_numpy(), **style)
     lines = {"mean": "Posterior mean", "median": "Posterior median"}
-    lines |= {"map": "Most probable interval", "viterbi": "Viterbi path"} if table is None else {}
+    lines |= {"map": "Posterior mode", "viterbi": "Viterbi path"} if table is None else {}
     for name, label in lines.items():
         if len(mb) and name in own:
             shown.append(own[name].values)

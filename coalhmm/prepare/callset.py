@@ -108,7 +108,7 @@ def model_call_set(cohort: Cohort) -> CallSet:
         dense, extreme = repeats.repeats(genome), repeats.odd_depths(genome)
         leave_out("repeats", dense.shared)
         leave_out("depth", extreme)
-    not_sequence = suitability.why_tags(genome)
+    not_sequence = suitability.why_tags(genome, guidance.has_keep_mask)
     if mends and guidance.find_gaps and not unusable:
         leave_out("gaps", gaps.long_gaps(genome, guidance))
         if not (not_sequence or guidance.has_keep_mask):

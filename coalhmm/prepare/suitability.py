@@ -17,17 +17,19 @@ _BY_MISCALLS = 0.01  # of the neighbours
 _DISTANCES, _TAG_CONTRAST = np.array([10, 100, 1000, 3000]), 6  # patchy whole genomes reach 3
 
 
-def why_tags(genome: Lineup) -> str | None:
+def why_tags(genome: Lineup, has_keep_mask: bool) -> str | None:
     """What shows that only short loci were sequenced, or None. No gaps may have been inferred yet."""
     data = genome.data
     if data.num_sites < FEWEST_SITES or data.bin_size > 1:
         return None
-    ends = genome.ends - genome.shifts
-    is_locus = (
-        data.called.contains(genome.ends - 1) & np.isin(genome.ends - 1, data.positions) & (ends < 2000)
-    )
-    if (is_locus & (genome.ends - genome.starts < 200)).sum() > max(100, len(ends) / 2):
-        return "its contigs are single short loci, as in RAD data, of unknown sequenced length"
+    is_told = has_keep_mask or data.evidence.states_called
+    all_vary = np.diff(np.searchsorted(data.positions, genome.ends), prepend=0).all()
+    if (
+        all_vary
+        and not is_told
+        and (genome.ends - genome.starts < 300).sum() > max(100, len(genome.ends) / 2)
+    ):
+        return "its contigs are single short loci, as in RAD data, and those without a variant are absent"
     at = genome.called_before(data.positions)
     spacing, some = np.diff(at), at[:: 1 + len(at) // 20_000]
     breaks = spacing > max(500, 20 * np.median(spacing))

@@ -5,7 +5,7 @@ from coalhmm import Haplotypes, InputError, load
 from coalhmm.data.mask import Mask
 from coalhmm.prepare.callset import model_call_set
 from coalhmm.prepare.entry import as_sequence
-from tests.io.making import RATES, simulated
+from tests.io.making import RATES, record, simulated, write_vcf
 
 
 def why_not_sequence(cohort):
@@ -57,3 +57,8 @@ def test_rad_tags_need_their_mask():
     tags = Mask.of(starts := np.arange(0, 1e7, 5000), starts + 300)
     assert "RAD" in why_not_sequence(cohort_of(positions, matrix, tags.contains(positions)))
     assert why_not_sequence(cohort_of(positions, matrix, keep_mask=tags)) is None
+
+
+def test_single_short_loci_are_rad(tmp_path):
+    records = [record(at, "0|1", contig=f"tag{tag}") for tag in range(150) for at in (20, 70)]
+    assert "single short loci" in why_not_sequence(load(write_vcf(tmp_path / "a.vcf", records)))
