@@ -22,7 +22,7 @@ def variant_data(genotypes: Any, positions: Any, length: int) -> Any:
         "contig_id": np.array(["1"]),
         "sample_id": np.arange(individuals).astype(str),
     }.items():
-        store[name] = values
+        store.array(name, values, chunks=values.shape)  # left to itself, zarr may split a diploid
     return tsinfer.VariantData(store, np.full(sites, "A"), sequence_length=length)
 
 
