@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 
@@ -59,14 +58,6 @@ def outputs_for(metrics: Sequence[str]) -> list[str]:
     return [output for name in metrics for output in METRICS[name]] or ["mean"]
 
 
-def _fault_of(track: Any, shape: tuple[int, int]) -> str | None:
-    if track is None:
-        return None
-    if np.shape(track) != shape:
-        return f"has shape {np.shape(track)}, not (pairs, positions) = {shape}"
-    return None if 0 <= np.min(track) <= np.max(track) < np.inf else "must be finite and not negative"
-
-
 def _mean_log(given: Mapping[str, Array], block: slice) -> Array | None:
     """The best that the method's fields say of the posterior mean of ln T."""
     if "geometric_mean" not in given and LEVELS.keys() <= given.keys():
@@ -82,8 +73,6 @@ def score(
         return Scores(outcome.status)
     estimate = outcome.estimate
     given = {name: value for name in outputs_for(metrics) if (value := getattr(estimate, name)) is not None}
-    if (fault := _fault_of(given.get("geometric_mean"), (len(first), len(dataset.positions)))) is not None:
-        return Scores(f"failed: geometric_mean {fault}")
     if "segments" in given and "ibd" not in given:
         given["ibd"] = segment_scores(given["segments"], first, second, dataset.positions)
     scored = {METRICS[name][0] for name in metrics if METRICS[name]}

@@ -4,7 +4,7 @@ A constant population of 10,000, with mutation and recombination rates of 1.25e-
 damaged calls and decodes the pair within each diploid; coalhmm also gets the recombination rate. The Ne error
 is the largest at any time past 2,000 generations that the method reports; for PSMC, which reports every time,
 up to 100,000. PSMC gets the input's own mask, where it has one. `--trust-calls` is coalhmm without its model
-of the call set. A refusal has no point.
+of the call set. Each point is a replicate, and dotted lines mark an error of 35% and the true mean.
 """
 
 from collections.abc import Iterator
