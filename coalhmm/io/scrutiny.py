@@ -63,7 +63,9 @@ def _counts(column: Sequence[Array | None], samples: int, width: int = 1) -> Arr
     values = _stacked(column, samples, width)
     if values is not None and values.dtype.kind == "U":  # the header does not declare the field
         values = np.where(np.char.isdigit(values), values, "-1").astype(np.int64)
-    return values if values is None or values.dtype.kind == "i" else np.nan_to_num(values, nan=_UNKNOWN)
+    if values is not None and values.dtype.kind == "f":
+        values = np.nan_to_num(values, nan=_UNKNOWN)
+    return None if values is None else values.astype(np.int32, copy=False)  # Zarr may hold single bytes
 
 
 def _zeros(values: Array, variant: Bools, reference: Bools) -> Bools:
