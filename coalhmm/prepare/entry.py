@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -64,8 +64,8 @@ class Prepared:
         """Decode each pair with `build(its history, its genotype error)`."""
 
         def with_noise(history: SizeHistory) -> Model:
-            plain = build(history, self.genotype_error or 0.0)
-            return by_noise(self.cohort, plain, partial(build, history), panel)
+            with_error = cache(partial(build, history))
+            return by_noise(self.cohort, with_error(self.genotype_error or 0.0), with_error, panel)
 
         return by_prior(prior, with_noise)
 

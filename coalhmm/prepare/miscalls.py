@@ -43,7 +43,7 @@ def _differing(data: Haplotypes, first: int, second: int) -> Ints:
     differ = data.alleles[first] ^ data.alleles[second]
     if data.unobserved is not None:
         differ &= ~(data.unobserved[first] | data.unobserved[second])
-    return np.flatnonzero(bits.unpack(differ, data.num_sites))
+    return bits.ones(differ)
 
 
 @dataclass(frozen=True)

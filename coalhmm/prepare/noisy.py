@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -79,7 +79,7 @@ def by_noise(
     cohort: Cohort, plain: Model, build: Callable[[float], Model], panel: Ints | None = None
 ) -> Model:
     """Decode each pair with `build(its genotype error)`, under the description of `plain`."""
-    classes, build = NoiseClasses.of(cohort), cache(build)
+    classes = NoiseClasses.of(cohort)
     if classes.kinds == [PairNoise(1, 0, False)]:
         return plain
     if panel is not None:
