@@ -109,7 +109,7 @@ class Estimator:
         reason = "stretches of that age are as dense as the many collapsed repeats, and went with them"
         return [support.Omission(cohort.parameters["densest_heterozygosity"] / (4 * rate), np.inf, reason)]
 
-    def _checked_fit(self, pairs: Pairs) -> tuple[Fitted, list[support.Omission], Bools]:
+    def checked_fit(self, pairs: Pairs) -> tuple[Fitted, list[support.Omission], Bools]:
         """With the times that are left out, and the intervals that remain."""
         source, most_windows = self.ready.cohort.source, _RATE_WINDOWS if self.method == "xsmc" else None
         fitted = fit_history(self.genome, pairs, self.helpers, memory=self.memory, most_windows=most_windows)
@@ -129,7 +129,12 @@ class Estimator:
         return fitted, omitted, reported
 
     def _of(self, pairs: Pairs) -> SizeEstimate:
-        cohort, (fitted, omitted, reported) = self.ready.cohort, self._checked_fit(pairs)
+        return self.estimate(pairs, *self.checked_fit(pairs))
+
+    def estimate(
+        self, pairs: Pairs, fitted: Fitted, omitted: list[support.Omission], reported: Bools
+    ) -> SizeEstimate:
+        cohort = self.ready.cohort
         trusted = fitted.history(support.outside(omitted, chain.middles(fitted.starts)))
         rate = fitted.rate_factor * self.genome.recombination_rate
         parameters: dict[str, Any] = {"method": self.method, "pairs": len(pairs), "level": self.level}
