@@ -100,7 +100,10 @@ def model_call_set(cohort: Cohort) -> CallSet:
         if mask.length and (mask := mask & genome.data.called).length < genome.data.called.length:
             left_out[reason], genome = left_out[reason] | mask, genome.without(mask)
 
-    unusable = refusals.why_bases_are_lost(genome.data) if mends else None
+    unusable = None
+    if mends:
+        unusable = refusals.why_bases_are_lost(genome.data)
+        unusable = unusable or refusals.why_called_apart(genome.data, guidance.listed_samples)
     if mends and not unusable:
         leave_out("stranded", refusals.stranded(genome.data))
         leave_out("failed", failures.failed_runs(genome))
@@ -142,6 +145,14 @@ def model_call_set(cohort: Cohort) -> CallSet:
     return CallSet(
         replace(mended, parameters={**cohort.parameters, **notes}), apart, kept_share, not_sequence, unusable
     )
+
+
+def perhaps_thinned(cohort: Cohort) -> dict[int, Mask]:
+    """By contig, the sparse stretches that were kept, though poor calling may explain them."""
+    if cohort.guidance.trust_calls or not cohort.guidance.find_gaps:
+        return {}
+    genome = Lineup.of(cohort.haplotypes)
+    return genome.apart(linkage.thinned(genome, suitability.rate_ratio(cohort), linkage.POSSIBLE))
 
 
 def _bases(cohort: Cohort, positions: Array, left: Haplotypes) -> tuple[Array, ...]:

@@ -6,9 +6,10 @@ recombination at a time, so variants return gradually. Beside a gap they are bac
 """
 
 import numpy as np
+from scipy import special
 
 from coalhmm.data import bits
-from coalhmm.data.arrays import Bools, Floats
+from coalhmm.data.arrays import Bools, Floats, Ints
 from coalhmm.data.cohort import Guidance
 from coalhmm.data.haplotypes import Haplotypes
 from coalhmm.data.mask import NOTHING, Mask
@@ -28,6 +29,11 @@ _DISTANCES = 0.05, 0.7, 1.5, 4, 10, 64, 128  # in spacings of 300 bases or more;
 _USUAL_CLUSTERING = 1.05  # mutation rates vary a little too
 _BLOCKS = 100
 _SHORTEST_PIECE = 3  # spacings
+_CLASSES = 11, 16, 32  # spacings: the shortest silence in each class of length, among one or two samples
+_PROMPT, _PROMPT_AT_MOST = 0.25, 8  # of a silence, or half that in two samples; in spacings
+_FEW_SITES = 3  # a sparse genealogy has silences by chance, but not dense flanks
+_GENEALOGIES_PROMPT, _CLEARLY_MORE = 0.15, 0.35  # times as often as beside a gap
+_LEAST_PROMPT = 0.05  # of the silences
 
 
 def usual_spacing(silent: Floats) -> float:
@@ -142,6 +148,53 @@ def _share_uncalled(genome: Lineup, spacing: float) -> float:
     return 0.0
 
 
+def _waits(data: Haplotypes) -> tuple[Floats, Floats]:
+    """How far one must go, before and after each site, to pass a few sites and one with other genotypes."""
+    alleles, at = data.matrix(), np.concatenate([[-np.inf], data.positions, [np.inf]])
+    genotypes = alleles[:, data.samples.first] + alleles[:, data.samples.last]
+    changes = (genotypes[1:] != genotypes[:-1]).any(axis=1)
+    run, sites = np.append(0, np.cumsum(changes)), np.arange(1, data.num_sites + 1)
+    edges = np.concatenate([[0], sites[:-1][changes], sites[-1:]])
+    before = at.take(np.minimum(edges[run], sites - _FEW_SITES), mode="clip")
+    after = at.take(np.maximum(edges[run + 1] + 1, sites + _FEW_SITES), mode="clip")
+    return data.positions - before, after - data.positions
+
+
+def _among_few(genome: Lineup, spacing: float) -> Mask:
+    """As many silences as must be gaps in one or two samples, where no single one proves it.
+
+    When a young genealogy ends, one lineage leaves it, so the next sites all have the same genotypes.
+    Beside a gap, a second kind of site comes as promptly as anywhere.
+    """
+    data, found = genome.data, NOTHING
+    left, right, silent = genome.silences()
+    after = np.searchsorted(data.positions, right)
+    inner = (after > 0) & (after < data.num_sites)
+    left, right, silent, after = (own[inner] for own in (left, right, silent, after))
+    before, beyond = _waits(data)
+    waits, kind = np.array([before[after - 1], beyond[after]]), np.digitize(silent / spacing, _CLASSES)
+    prompt = np.minimum(_PROMPT / len(data.samples.names) * silent, _PROMPT_AT_MOST * spacing)
+    usual, weights = waits[:, kind == 0].ravel(), np.tile(silent[kind == 0], 2)
+    order = np.argsort(usual)
+    below = np.append(0, np.cumsum(weights[order])) / max(weights.sum(), 1)
+    beside_a_gap, wait = below[np.searchsorted(usual[order], prompt)] ** 2, waits.max(axis=0) / prompt
+    members = [np.flatnonzero(kind == number + 1) for number in range(len(_CLASSES))]
+
+    def gaps_among(own: Ints) -> tuple[float, bool]:
+        """Their share, and whether it is beyond doubt."""
+        seen, expected = np.count_nonzero(wait[own] < 1), beside_a_gap[own].sum()
+        if seen < max(_LEAST_PROMPT * len(own), 1):
+            return 0.0, False
+        share = (seen / max(expected, 1) - _GENEALOGIES_PROMPT) / (1 - _GENEALOGIES_PROMPT)
+        return float(np.clip(share, 0, 1)), special.gammainc(seen, _CLEARLY_MORE * expected) < 0.02
+
+    if any(gaps_among(own)[1] for own in [*members, np.concatenate(members)]):
+        for own in members:
+            own = own[np.argsort(wait[own], kind="stable")][: round(gaps_among(own)[0] * len(own))]
+            found |= _inner(genome, left[own], right[own], spacing)
+    return found if found.length > _ABUNDANT * data.called.length else NOTHING
+
+
 def short_gaps(genome: Lineup, guidance: Guidance) -> tuple[Mask, float]:
     """The likeliest shorter gaps, and the share of the other bases that was called."""
     data = genome.data
@@ -153,6 +206,8 @@ def short_gaps(genome: Lineup, guidance: Guidance) -> tuple[Mask, float]:
     lacking = np.nan_to_num(_lacking(genome, right[long], silent[long], guidance.listed_samples, _FLANKS[0]))
     likely, sure = (long[lacking.min(axis=0) > least] for least in (_LESS_ABRUPT, _ABRUPT))
     found = _inner(genome, left[sure], right[sure], spacing)
+    if len(data.samples.names) < _FEWEST_INDIVIDUALS and (many := _among_few(genome, spacing)).length:
+        return found | many, 1.0
     rest = genome.without(found)
     if not (share := _share_uncalled(rest, spacing)):
         abound = len(likely) >= 10 and silent[likely].sum() > _ABUNDANT * data.called.length

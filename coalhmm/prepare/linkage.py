@@ -7,7 +7,6 @@ sites share a genealogy just as often as elsewhere, whereas thinning puts recomb
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special
 
 from coalhmm.data.arrays import Bools, Ints
 from coalhmm.data.haplotypes import Haplotypes
@@ -16,7 +15,18 @@ from coalhmm.prepare.stretches import Lineup
 
 _SITES_COMPARED, _SAMPLES_COMPARED, _NEIGHBOURS = 5000, 200, 5
 FEWEST_HAPLOTYPES = 10
-_THIN, _THINNED_BY = 0.25, 1.7  # of the usual density; times the usual share of recombined neighbours
+_THIN = 0.25  # of the usual density
+_SPREAD = 0.6  # recombinations between neighbouring SNPs show as this power of their distance
+
+
+class Doubt(NamedTuple):
+    """The least log odds of thinning by linkage, and the least share of common SNPs over the genome's."""
+
+    odds: float
+    common: float
+
+
+LIKELY, POSSIBLE = Doubt(1, 0.75), Doubt(-1, 0.6)
 
 
 class Copies(NamedTuple):
@@ -94,8 +104,11 @@ def usually_recombined(haplotypes: int, ratio: float, least: int = 1) -> float:
     return float((0.0172 * np.log(count) if least == 1 else 0.024 * np.log(count / 12)) * ratio**0.8)
 
 
-def thinned(genome: Lineup, ratio: float) -> Mask:
-    """Stretches where only a small share of the SNPs was called."""
+def thinned(genome: Lineup, ratio: float, doubt: Doubt = LIKELY) -> Mask:
+    """Stretches where only a small share of the SNPs was called.
+
+    They keep the genome's share of common SNPs, which a short genealogy lacks.
+    """
     data = genome.data
     if data.num_haplotypes < FEWEST_HAPLOTYPES or len(common := varying(data, 0.1)) < 500:
         return NOTHING
@@ -111,10 +124,13 @@ def thinned(genome: Lineup, ratio: float) -> Mask:
         np.bincount(stretch[1:], own, len(sparse.starts))
         for own in (within, within & recombined(data, sites))
     )
-    usual = max(usually_recombined(data.num_haplotypes, ratio), recombined(data, some_of(common)).mean())
-    # A short genealogy has few common SNPs, which puts recombinations between them too.
-    every = np.diff(np.searchsorted(data.positions, [sparse.starts, sparse.ends]), axis=0)[0]
-    usual = usual * np.clip(every * len(common) / data.num_sites / (pairs + 1), 1, 0.9 / usual)
-    is_thinned = broken > _THINNED_BY * usual * pairs
-    is_thinned &= special.betainc(np.maximum(broken, 1), pairs - broken + 1, usual) < 0.003
+    usual = max(
+        usually_recombined(data.num_haplotypes, ratio), recombined(data, some_of(common)).mean(), 0.01
+    )
+    usual, ends = min(usual, 0.9), np.array([sparse.starts, sparse.ends])
+    every = np.diff(np.searchsorted(data.positions, ends), axis=0)[0]
+    further = np.maximum(np.diff(genome.called_before(ends), axis=0)[0] / (every * steps.mean()), 1)
+    log_linked = further**_SPREAD * np.log1p(-usual)
+    odds = broken * np.log(-np.expm1(log_linked) / usual) + (pairs - broken) * (log_linked - np.log1p(-usual))
+    is_thinned = (odds > doubt.odds) & (pairs + 1 > doubt.common * every * len(common) / data.num_sites)
     return Mask(sparse.starts[is_thinned], sparse.ends[is_thinned])

@@ -13,6 +13,7 @@ from coalhmm.errors import InputError, listing
 from coalhmm.prepare.suitability import FEWEST_SITES
 
 _LEAST_SENSITIVITY = 0.25
+_WITHIN_A_READ, _LEAST_ABSENT, _MOST_COHORTS = 30, 0.04, 10  # bases; of the sites; how many are tried
 _MOST_DEAMINATED = 0.65  # of a sample's heterozygotes; modern genomes have 0.3 to 0.45
 _PRIOR_TOO_YOUNG, _PRIOR_TOO_OLD = 8, 25
 _LEAST_MORGANS_TIMES_AGE = 20  # so that the data span dozens of genealogies
@@ -50,6 +51,40 @@ def why_calls_are_missing(cohort: Cohort) -> str | None:
 def require_calls(cohort: Cohort) -> None:
     if not cohort.guidance.trust_calls and (reason := why_calls_are_missing(cohort)):
         raise InputError(f"{cohort.source}: {reason}.")
+
+
+def why_called_apart(data: Haplotypes, listed_samples: int) -> str | None:
+    """A cohort that was called alone has no call at the others' private sites, though reads cover them.
+
+    So its samples are all missing at one site and all called at the next, closer than a read is long.
+    """
+    if data.missing is None or data.num_sites < FEWEST_SITES:
+        return None
+    absent, sites = data.missing[data.samples.first] & data.missing[data.samples.last], data.num_sites
+    counts, close = bits.row_sums(absent), np.flatnonzero(np.diff(data.positions) <= _WITHIN_A_READ)
+    untried = (counts >= _LEAST_ABSENT * sites) & (counts < sites)
+    for _ in range(_MOST_COHORTS):
+        if not untried.any():
+            break
+        sample = np.flatnonzero(untried)[counts[untried].argmin()]
+        both = bits.row_sums(absent & absent[sample])
+        alike = both / counts[sample] - (counts - both) / (sites - counts[sample]) > 0.3
+        untried &= ~alike
+        if not 2 <= alike.sum() < max(listed_samples, len(alike)):
+            continue
+        missing = bits.column_sums(absent[alike], sites)
+        gone, called = missing == alike.sum(), missing <= alike.sum() // 3
+        abrupt = (gone[close] & called[close + 1]) | (called[close] & gone[close + 1])
+        by_chance = 2 * gone.mean() * called.mean() * len(close)
+        if gone.mean() >= _LEAST_ABSENT and abrupt.sum() >= max(by_chance / 2, 20):
+            return (
+                f"samples {listing(np.array(data.samples.names)[alike], 3)} all lack a call at "
+                f"{gone.mean():.0%} of the SNPs, though they are called a few bases away, as when cohorts "
+                "that were called apart are merged. Those calls stand for 0/0, and as missing they would "
+                "make every ancestor too old. Call the samples jointly, analyse each cohort's own file, or "
+                "use bcftools merge --missing-to-ref"
+            )
+    return None
 
 
 def stranded(data: Haplotypes) -> Mask:

@@ -2,6 +2,7 @@
 
 from functools import cache
 
+import msprime
 import numpy as np
 
 from coalhmm import load
@@ -21,8 +22,10 @@ FIELDS = HEADER + "".join(
 
 
 @cache
-def clean(diploids, length=1e7, seed=3, demography=SIZE):
-    scenario = Scenario(name="clean", demography=demography, haplotypes=2 * diploids, length=length, **RATES)
+def clean(diploids, length=1e7, seed=3, demography=SIZE, quick=False):
+    model = msprime.SMCK(1) if quick else "hudson"
+    shape = {"haplotypes": 2 * diploids, "length": length, "ancestry_model": model}
+    scenario = Scenario(name="clean", demography=demography, **shape, **RATES)
     return simulate(scenario, seed)
 
 

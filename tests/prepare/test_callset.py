@@ -114,6 +114,31 @@ def test_a_gap_of_twenty_kilobases_is_found_among_a_dozen_samples():
     assert (found - holes).length < 0.1 * holes.length
 
 
+def against_a_reference(diploids, history=SIZE):
+    """The last haplotype is the reference, so that homozygotes are listed too."""
+    positions, matrix = sites_of(clean(3, 2e7, 6, history, quick=True))
+    matrix = matrix[:, : 2 * diploids] ^ matrix[:, -1:]
+    return positions[matrix.any(axis=1)], matrix[matrix.any(axis=1)]
+
+
+@pytest.mark.parametrize("diploids", [1, 2])
+def test_one_or_two_samples_show_how_many_silences_are_gaps(diploids):
+    positions, matrix = against_a_reference(diploids)
+    holes = Mask.of(starts := np.arange(1e5, 2e7, 2e5), starts + 22_000)
+    kept = ~holes.contains(positions)
+    cohort = load(as_listed(positions[kept], matrix[kept]), **RATES)
+    assert left_out(cohort, "gaps").length == pytest.approx(holes.length, rel=0.25)
+    found = coalhmm.estimate_size_history(cohort)
+    assert found.ne[found.generation > 2000] == pytest.approx(SIZE, rel=0.35)
+
+
+@pytest.mark.parametrize("diploids", [1, 2])
+@pytest.mark.parametrize("start", [400, 4000])
+def test_the_silences_of_a_bottleneck_are_no_gaps(diploids, start):
+    history = SizeHistory([0, start, 1.6 * start], [15_000, start / 3, 40_000])
+    assert not left_out(load(as_listed(*against_a_reference(diploids, history))), "gaps").length
+
+
 def test_a_sweep_is_no_gap():
     sweep = msprime.SweepGenicSelection(
         position=2e6, start_frequency=5e-5, end_frequency=0.9999, s=0.2, dt=1e-6
@@ -143,9 +168,12 @@ def test_one_sample_tells_a_run_of_homozygosity_from_a_gap(inside, is_gap):
     assert (left_out(load(as_listed(positions[listed], matrix[listed])), "gaps").length >= 3e6) == is_gap
 
 
-def test_a_stretch_that_lacks_most_snps_gives_no_locus():
+@pytest.mark.parametrize(("starts", "length"), [([7.75e6], 5e5), ([2e6, 7e6, 12e6, 17e6], 1.5e5)])
+def test_a_stretch_that_lacks_most_snps_gives_no_locus(starts, length):
     positions, matrix = sites_of(clean(30, 2e7))
-    kept = (abs(positions - 8e6) > 2.5e5) | (np.random.default_rng(2).random(len(positions)) < 0.12)
+    kept = ~Mask.of(starts, np.add(starts, length)).contains(positions) | (
+        np.random.default_rng(2).random(len(positions)) < 0.12
+    )
     data = as_listed(positions[kept], matrix[kept])
     loci = [
         len(coalhmm.scan_selection(cohort, data="sequence", max_time=(150, 1000), pairs=1000).loci)

@@ -28,6 +28,35 @@ def test_missing_calls_in_place_of_the_reference_or_everywhere(data):
     as_sequence(perturb.missing_calls(clean(3), 0.5).cohort)
 
 
+def merged_cohorts(split, dropout):
+    positions, matrix = sites_of(clean(12))
+    for cohort in (matrix[:, : 2 * split], matrix[:, 2 * split :]):
+        cohort[~cohort.any(axis=1)] = -1
+    matrix[(np.random.default_rng(4).random((len(matrix), 12)) < dropout).repeat(2, axis=1)] = -1
+    return positions, matrix
+
+
+@pytest.mark.parametrize(("split", "dropout"), [(6, 0), (2, 0.05), (9, 0.15)])
+def test_cohorts_that_were_called_apart_and_merged(split, dropout):
+    with pytest.raises(InputError, match="called apart"):
+        as_sequence(cohort_of(*merged_cohorts(split, dropout)))
+
+
+def test_samples_of_one_cohort_from_a_merged_file(tmp_path):
+    positions, matrix = (own[:6000] for own in merged_cohorts(6, 0))
+    calls = ([call.replace("-1", ".") for call in phased(row)] for row in matrix)
+    records = [record(at, own) for at, own in zip(positions, calls, strict=True)]
+    names = read(tmp_path, records).samples.names
+    with pytest.raises(InputError, match="called apart"):
+        as_sequence(read(tmp_path, records, samples=names[:3]))
+
+
+def test_a_batch_without_reads_in_many_short_stretches_is_not_merged():
+    positions, matrix = sites_of(clean(12))
+    matrix[np.random.default_rng(4).random(40_000)[positions // 300] < 0.2, :12] = -1
+    as_sequence(cohort_of(positions, matrix))
+
+
 @pytest.mark.parametrize("loss", ["calls", "ends"])
 def test_a_gvcf_that_lost_its_invariant_bases(tmp_path, loss):
     records = gvcf_records(*sites_of(clean(1, 1e6)), 1e6, Mask.of([], []))
