@@ -3,9 +3,19 @@
 import numpy as np
 import pandas as pd
 
-from coalhmm.data.arrays import Floats, Ints
+from coalhmm.data.arrays import Bools, Floats, Ints
 
 COLUMNS = ["contig", "start", "end", "windows", "top_position", "top_id", "drc", "p"]
+
+
+def in_doubt(drc: Floats, peak: Ints, suspect: Bools) -> Bools:
+    """The windows of each `peak` whose highest one is `suspect`.
+
+    >>> in_doubt(np.array([3, 2, 0, 2, 3]), np.array([0, 0, -1, 1, 1]), np.arange(5) % 3 == 0).tolist()
+    [True, True, False, False, False]
+    """
+    is_top = drc == pd.Series(drc).groupby(peak).transform("max").to_numpy()
+    return np.isin(peak, peak[is_top & suspect & (peak >= 0)])
 
 
 def merge_loci(

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from coalhmm.analyses.decode_asmc import asmc_model
-from coalhmm.analyses.selection.loci import merge_loci
+from coalhmm.analyses.selection.loci import in_doubt, merge_loci
 from coalhmm.analyses.selection.null import FAMILIES
 from coalhmm.analyses.selection.significance import FEWEST_PAIRS, FEWEST_WINDOWS, Tested, assess, excursions
 from coalhmm.analyses.selection.windows import Tiling
@@ -26,6 +26,7 @@ from coalhmm.io.masks import Bed, MaskSource
 from coalhmm.io.output import Files, publish
 from coalhmm.io.tables import beside, write_table
 from coalhmm.io.text import PathLike
+from coalhmm.prepare.callset import perhaps_thinned
 from coalhmm.prepare.entry import Source, prepare
 from coalhmm.prepare.prior import grid_chooser
 from coalhmm.run.execution import Execution
@@ -105,12 +106,7 @@ def _grid(prior: Prior, given: Floats | None, max_times: list[float]) -> Floats:
 
 
 def _neutral_windows(cohort: Cohort, tiling: Tiling, bed: Bed) -> Bools:
-    """Those with more than half of their sites in the mask."""
-    inside = [
-        mask.contains(at) if (mask := bed.on(data)) else np.zeros(len(at), np.bool_)
-        for data, at in zip(cohort.haplotypes, tiling.positions, strict=True)
-    ]
-    chosen = tiling.means(np.concatenate(inside)[:, None])[:, 0] > 0.5
+    chosen = tiling.mostly_in([bed.on(data) for data in cohort.haplotypes])
     if chosen.sum() < FEWEST_WINDOWS:
         raise InputError(
             f"The neutral regions in {bed.name} cover {chosen.sum():,} of {len(chosen):,} windows; a null "
@@ -207,6 +203,8 @@ def scan_selection(
     density, count = result["sums"].values, result.attrs["number_of_pairs"]
     density /= density.sum(axis=1, keepdims=True)
     threshold, tables, loci, nulls = alpha / len(tiling.windows), [], [], []
+    thin = perhaps_thinned(ready.cohort) if data == "sequence" else {}
+    suspect = tiling.mostly_in([thin.get(number) for number in range(len(tiling.positions))])
     for time in max_times:
         at_sites = density[:, grid < time].sum(axis=1)
         drc = tiling.means(at_sites[:, None])[:, 0]
@@ -214,8 +212,9 @@ def scan_selection(
             drc, tiling.stretch, pairs=count, family=null, emission=result.attrs["emission"], neutral=chosen
         )
         p, used = (tested.p, tested.used) if tested else (np.nan, False)
-        tables.append(tiling.windows.assign(drc=drc, p=p, max_time=time, in_null=used))
         peak = excursions(drc, np.median(drc[used] if tested else drc), tiling.stretch)
+        p = np.where(in_doubt(drc, peak, suspect) & (p < threshold), np.nan, p)
+        tables.append(tiling.windows.assign(drc=drc, p=p, max_time=time, in_null=used))
         loci.append(merge_loci(tables[-1], peak, threshold, tiling.sites, at_sites).assign(max_time=time))
         _report(time, tested, len(drc), len(loci[-1]))
         if tested:

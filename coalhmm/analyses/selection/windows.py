@@ -1,13 +1,15 @@
 """Windows of equal genetic length, and the sites that stand for each."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 import pandas as pd
 
-from coalhmm.data.arrays import Array, Floats, Ints
+from coalhmm.data.arrays import Array, Bools, Floats, Ints
 from coalhmm.data.cohort import Cohort, Contig
+from coalhmm.data.mask import NOTHING, Mask
 from coalhmm.data.windows import ranks
 from coalhmm.errors import InputError
 
@@ -72,6 +74,11 @@ class Tiling:
         window = np.arange(len(windows)).repeat(every["counts"])
         sites = pd.DataFrame({"window": window, "position": every["position"], "id": every["id"]})
         return cls(windows, np.cumsum(every["fresh"]), sites, [part["position"] for part in parts])
+
+    def mostly_in(self, masks: Sequence[Mask | None]) -> Bools:
+        """The windows with more than half of their sites in their contig's mask."""
+        inside = [(mask or NOTHING).contains(at) for mask, at in zip(masks, self.positions, strict=True)]
+        return self.means(np.concatenate(inside)[:, None])[:, 0] > 0.5
 
     def means(self, values: Array) -> Floats:
         """(sites, columns) to (windows, columns)."""
