@@ -1,4 +1,4 @@
-"""Ways to damage the data or mislead the methods. Each keeps the truth, and draws from the dataset's seed."""
+"""Ways to damage the data or mislead the methods. Each draws from the dataset's seed."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -165,6 +165,45 @@ def failed_filter(dataset: Dataset, share: float) -> Dataset:
     return _without_sites(dataset, failed, failed=Track(own.positions[failed], values[failed]))
 
 
+@_of_sequence
+def scaffolds(dataset: Dataset, length: float) -> Dataset:
+    """Cut the genome into scaffolds of this many bases, and join them in a random order, with their truth."""
+    own, step = dataset.haplotypes, round(_number("scaffolds", length))
+    if step < 1000:
+        raise InputError(f"The perturbation scaffolds needs a length of at least 1,000 bases, got {length}.")
+    if own.records is not None or dataset.switches or own.called.length < own.end - own.start:
+        raise InputError("The perturbation scaffolds takes no mask, and must come before all others.")
+    count = int(own.end // step)
+    places = np.append(np.random.default_rng([dataset.seed, 20]).permutation(count), count)
+
+    def moved(positions: Array) -> Array:
+        return places[(positions // step).astype(np.int64)] * step + positions % step
+
+    tables = dataset.trees.dump_tables()
+    edges = tables.edges.copy()
+    first, stop = edges.left // step, np.ceil(edges.right / step)
+    edge = np.repeat(np.arange(len(edges)), (stop - first).astype(np.int64))
+    piece = first[edge] + np.arange(len(edge)) - np.searchsorted(edge, edge)
+    left, right = (
+        np.maximum(edges.left[edge], piece * step),
+        np.minimum(edges.right[edge], (piece + 1) * step),
+    )
+    tables.edges.set_columns(moved(left), moved(left) + right - left, edges.parent[edge], edges.child[edge])
+    tables.sites.position = moved(tables.sites.position)
+    tables.sort()
+    knots = np.union1d(dataset.genetic_map.positions, np.arange(count + 1) * step)
+    knots = np.append(knots[(knots >= 0) & (knots < own.end)], own.end)
+    order, morgans = np.argsort(starts := moved(knots[:-1])), np.diff(dataset.genetic_map.at(knots))
+    shuffled = replace(
+        dataset,
+        trees=tables.tree_sequence(),
+        positions=np.sort(moved(dataset.positions)),
+        genetic_map=RateMap(np.append(starts[order], own.end), np.append(0, np.cumsum(morgans[order]))),
+    )
+    order = np.argsort(positions := moved(own.positions))
+    return _with_matrix(shuffled, own.matrix()[order], positions=positions[order])
+
+
 def mutation_rate_factor(dataset: Dataset, factor: float) -> Dataset:
     """Tell methods a mutation rate that is this many times the true one."""
     factor = require_positive("mutation_rate_factor", _number("mutation_rate_factor", factor))
@@ -213,6 +252,7 @@ PERTURBATIONS: dict[str, Callable[[Dataset, Any], Dataset]] = {
         collapsed_repeats,
         low_depth,
         failed_filter,
+        scaffolds,
         mutation_rate_factor,
         recombination_rate_factor,
         map_noise,

@@ -35,6 +35,7 @@ SEQUENCE_DAMAGE: Damage = {
     "collapsed_repeats": ("Collapsed repeats {:.0%}", (0.02,)),
     "low_depth": ("Depth {:g}\N{MULTIPLICATION SIGN}", (6,)),
     "failed_filter": ("Failed filter {:.0%}", (0.2,)),
+    "scaffolds": ("Scaffolds of {:,} bases", (15_000,)),
     "mutation_rate_factor": ("Mutation rate \N{MULTIPLICATION SIGN} {:g}", (0.5, 2)),
 }
 NAMES = {

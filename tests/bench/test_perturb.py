@@ -57,3 +57,21 @@ def test_misleading_changes_what_methods_are_told_and_not_the_truth():
 def test_a_probability_is_checked(value):
     with pytest.raises(InputError, match="from 0 to 1"):
         perturb.missing_calls(small(), value)
+
+
+def test_scaffolds_take_their_truth_and_their_map_with_them():
+    clean = small(genetic_map="hotspots")
+    joined = perturb.scaffolds(clean, 7000)
+    before, after = clean.haplotypes, joined.haplotypes
+
+    def by_site(dataset):
+        at, genetic = dataset.haplotypes.positions, dataset.genetic_map.at
+        truth = dataset.true_tmrca([0, 2], [1, 5], at).T
+        morgans = (1e12 * (genetic(at) - genetic(at - at % 7000))).round()
+        return sorted(map(tuple, np.column_stack([at % 7000, dataset.haplotypes.matrix(), truth, morgans])))
+
+    assert not np.array_equal(before.positions, after.positions)
+    np.testing.assert_allclose(by_site(joined), by_site(clean), atol=1)
+    np.testing.assert_array_equal(np.sort(joined.trees.sites_position), joined.trees.sites_position)
+    with pytest.raises(InputError, match="before all others"):
+        perturb.scaffolds(perturb.phase_switches(clean, 0.1), 7000)
