@@ -10,8 +10,7 @@ so compare them by the differences and not by the means. Time is CPU time of inf
 methods infer every pair at once, so theirs would not grow with more pairs.
 
 `relate` samples its branch lengths 20 times, whose range can cover only 90%, and `relate-point` keeps its
-first estimates. SINGER makes 500 sweeps and keeps 50 samples from the last half; its default of 2,000, which
-`--full` uses, should do better.
+first estimates. SINGER makes its default 2,000 sweeps, and keeps 50 samples from the last half.
 """
 
 from collections.abc import Mapping
@@ -65,7 +64,6 @@ class Entrant:
     Attributes:
         main: Of the constant and the human scenarios, and of the array if it takes one.
         species, sweep: Of the other species, and of the other sample sizes among `sizes`.
-        in_full: The parameters under `--full`, if they differ.
     """
 
     method: str
@@ -74,7 +72,6 @@ class Entrant:
     sweep: int = 0
     sizes: tuple[int, ...] = SWEEP
     parameters: Mapping[str, Any] = field(default_factory=dict)
-    in_full: Mapping[str, Any] | None = None
 
     def replicates(self, scenario: str, haplotypes: int) -> int:
         if scenario == "Human" and haplotypes != HAPLOTYPES:
@@ -88,7 +85,7 @@ ENTRANTS = {
     "asmc-asmc-best": Entrant("asmc-asmc-best", 10, 3, 3),
     "gamma-smc": Entrant("gamma-smc", 3, 3),
     "xsmc-authors": Entrant("xsmc-authors", 3),
-    "singer": Entrant("singer", 3, parameters={"thin": 5}, in_full={}),
+    "singer": Entrant("singer", 3),
     "relate": Entrant("relate", 3),
     "relate-point": Entrant("relate", 10, 3, 3, parameters={"samples": 0}),
     "threads": Entrant("threads", 10, 3, 3),
@@ -126,9 +123,10 @@ def measure(size: Size) -> pd.DataFrame:
         dataset = simulated(scenario, haplotypes, seed, size(0.1, 1, 4))
         for name, entrant in ENTRANTS.items():
             if _takes_part(name, scenario, haplotypes, seed, size):
-                parameters = size(entrant.parameters, entrant.parameters, entrant.in_full)
                 alone = seed == 1 or name not in OURS  # a process of its own takes longer than our decoding
-                row = scored(dataset, entrant.method, parameters, pairs=pairs, metrics=SCORED, isolate=alone)
+                row = scored(
+                    dataset, entrant.method, entrant.parameters, pairs=pairs, metrics=SCORED, isolate=alone
+                )
                 rows.append({"scenario": scenario, "haplotypes": haplotypes, **row, "method": name})
     return pd.DataFrame(rows)
 
