@@ -11,6 +11,7 @@ from coalhmm.asmc.chain import build_chain
 from coalhmm.asmc.decoder import AsmcDecoder
 from coalhmm.asmc.observe import Observer
 from coalhmm.asmc.settings import Settings
+from coalhmm.asmc.sweep import Chain
 from coalhmm.data import mismatches
 from coalhmm.data.arrays import Array, Floats
 from coalhmm.data.cohort import Cohort, Contig
@@ -93,9 +94,20 @@ class AsmcModel:
         branch = 2 * self.history.mean_time
         return steps.scaled_starts(joined, branch / WINDOW_MISMATCHES, branch / WINDOW_RECOMBINATIONS)
 
+    @property
+    def starts(self) -> Floats:
+        """Of the intervals that are states."""
+        return _reachable(self.history, self.grid)
+
     def prepare(self, contigs: Sequence[Contig], positions: Sequence[Array]) -> AsmcDecoder:
+        joined = join(contigs, positions, with_mutation=self.settings.data == "sequence")
+        layout, chain, observer = self.lay_out(joined)
+        return AsmcDecoder(
+            chain, observer, self.request, layout.position_step, self.history, self.starts, len(self.grid)
+        )
+
+    def lay_out(self, joined: Joined) -> tuple[steps.Steps, Chain, Observer]:
         sequence, counts = self.settings.data == "sequence", self.emissions.counts
-        joined = join(contigs, positions, with_mutation=sequence)
         data, step_site = joined.contig.haplotypes, None
         if counts:
             layout = steps.window_steps(joined, self._window_starts(joined))
@@ -112,10 +124,9 @@ class AsmcModel:
                 f"A window of {self.settings.window:g} bases expects {expected:.0f} mismatches, so it would "
                 f"span many trees; the limit is {_MOST_WINDOW_MISMATCHES:.0f}. Give a narrower --window."
             )
-        starts = _reachable(self.history, self.grid)
         chain = build_chain(
             self.history,
-            starts,
+            self.starts,
             self.settings.transitions,
             self.emissions,
             morgans=layout.morgans,
@@ -130,9 +141,7 @@ class AsmcModel:
             step_site,
             None if cut is None or cut.is_complete else cut,
         )
-        return AsmcDecoder(
-            chain, observer, self.request, layout.position_step, self.history, starts, len(self.grid)
-        )
+        return layout, chain, observer
 
 
 def _reachable(history: SizeHistory, grid: Floats) -> Floats:

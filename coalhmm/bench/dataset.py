@@ -9,7 +9,7 @@ import numpy as np
 
 from coalhmm.bench.truth import Truth
 from coalhmm.data.arrays import Array, Bools, Ints
-from coalhmm.data.cohort import Cohort, Contig
+from coalhmm.data.cohort import Cohort, Contig, Guidance
 from coalhmm.data.haplotypes import Haplotypes
 from coalhmm.data.history import Prior, SizeHistory
 from coalhmm.data.pairs import Pairs, RandomPairs, all_pairs, pairs_within_batches
@@ -51,7 +51,9 @@ class Dataset:
     def cohort(self) -> Cohort:
         """The input of `coalhmm.decode_asmc` and the other analyses. It holds no truth."""
         contig = Contig(self.haplotypes, self.genetic_map, RateMap.flat(self.mutation_rate))
-        return Cohort((contig,), self.prior, source=f"scenario {self.name}")
+        # A scenario's true map is used as given, even if it is flat. A bare rate is only the mean.
+        guidance = Guidance(learn_map=self.genetic_map.is_only_a_rate)
+        return Cohort((contig,), self.prior, source=f"scenario {self.name}", guidance=guidance)
 
     def with_history(self, history: SizeHistory) -> "Dataset":
         return replace(self, prior=Prior((history,)))

@@ -55,7 +55,12 @@ cohort_options = bundle(
         metavar="cM|M",
         help="If the map leaves doubt.",
     ),
-    _option("--recombination-rate", type=float, metavar="X", help="Per base per generation."),
+    _option("--recombination-rate", type=float, metavar="X", help="The mean, per base per generation."),
+    _option(
+        "--learn-map/--no-learn-map",
+        default=True,
+        help="Without a map, learn local rates from the sample (the default), or keep one flat rate.",
+    ),
     _option("--species", metavar="ID", help="Take the rates not given from stdpopsim, as for HomSap."),
     _option("--demography", metavar="FILE|MODEL[:POP]|auto|watterson", help="The size history, as prior."),
     _option("--population-size", type=float, metavar="N", help="A constant diploid size, as prior."),

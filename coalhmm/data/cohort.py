@@ -52,7 +52,10 @@ class Contig:
 
 @dataclass(frozen=True, kw_only=True)
 class Guidance:
-    """`listed_samples` counts those of the input, chosen or not. The others are options of `load`."""
+    """`listed_samples` counts those of the input, chosen or not. The others are options of `load`.
+
+    `learn_map` is true while local recombination rates are still to be learnt for contigs without a map.
+    """
 
     listed_samples: int = 0
     find_gaps: bool = True
@@ -60,6 +63,7 @@ class Guidance:
     trust_calls: bool = False
     has_keep_mask: bool = False
     has_region: bool = False
+    learn_map: bool = False
 
 
 @dataclass(frozen=True, eq=False)

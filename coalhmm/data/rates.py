@@ -45,6 +45,11 @@ class RateMap:
         return self.positions.size == 2
 
     @property
+    def is_only_a_rate(self) -> bool:
+        """Whether it is from `flat`, and so maps no particular stretch."""
+        return self.is_flat and bool(self.positions[1] == 1)
+
+    @property
     def mean_rate(self) -> float:
         return float((self.cumulative[-1] - self.cumulative[0]) / (self.positions[-1] - self.positions[0]))
 

@@ -5,13 +5,14 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import groupby
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from coalhmm.data.arrays import Floats
 from coalhmm.data.history import LARGEST_SIZE, SizeHistory
 from coalhmm.errors import InputError, listing, require_positive
+from coalhmm.io.maps import HIGHEST_RATE
 from coalhmm.io.output import publish
 from coalhmm.io.tables import format_rows, write_lines
 from coalhmm.io.text import PathLike, Table, bare_suffix, read_rows, read_table
@@ -26,10 +27,12 @@ class ModelRate:
     Attributes:
         fitted: The rate with which a published model was fitted.
         shares: By population, the share of the rate that takes effect under selfing or cloning.
+        estimated: The rate that `coalhmm ne` found along with the history.
     """
 
     fitted: float | None = None
     shares: Mapping[str, float] = field(default_factory=dict)
+    estimated: float | None = None
 
     def among(self, names: Iterable[str]) -> "ModelRate":
         return replace(self, shares={name: self.shares[name] for name in names if name in self.shares})
@@ -55,6 +58,16 @@ class Populations(NamedTuple):
 
     def only(self, name: str) -> "Populations":
         return self._replace(names=(name,), recombination_rate=self.recombination_rate.among([name]))
+
+    def with_record(self, record: Mapping[str, Any], source: object) -> "Populations":
+        """With the recombination rate in the parameters that were saved with an estimate, if any."""
+        rate = record.get("fitted_recombination_rate")
+        if rate is not None and not (isinstance(rate, int | float) and 0 <= rate < HIGHEST_RATE):
+            raise InputError(
+                f"{source}: fitted_recombination_rate must be per base per generation, such as 1.2e-8, got "
+                f"{rate!r}. Correct or remove it."
+            )
+        return self._replace(recombination_rate=replace(self.recombination_rate, estimated=rate))
 
     @classmethod
     def single(cls, history: SizeHistory) -> "Populations":

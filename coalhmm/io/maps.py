@@ -1,16 +1,20 @@
 """Genetic maps (PLINK, HapMap, IMPUTE, gmap, Eagle) and mutation maps (bedGraph), as files."""
 
 import re
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from coalhmm.data.rates import RateMap
-from coalhmm.errors import InputError, listing
-from coalhmm.io.contigs import canonical, look_up, rows_by_contig
+from coalhmm.errors import InputError
+from coalhmm.io.contigs import canonical, rows_by_contig
 from coalhmm.io.masks import bed_intervals
 from coalhmm.io.text import PathLike, Table, read_table
+
+if TYPE_CHECKING:
+    import pandas
 
 ANY_CONTIG = ""
 HIGHEST_RATE = 1e-2  # per base per generation; more is a slip of units
@@ -143,11 +147,16 @@ def as_rate_map(source: Any) -> RateMap:
     return RateMap(positions, np.append(0, np.cumsum(rates * np.diff(positions))))
 
 
-def read_map(path: PathLike, contig: str | None = None, *, units: str | None = None) -> RateMap:
-    """One contig's genetic map, in Morgans. `contig` is needed only if the file maps several."""
-    maps = read_genetic_map(path)
-    only = next(iter(maps.values())) if len(maps) == 1 else None
-    rows = maps.get(ANY_CONTIG) or (only if contig is None else look_up(maps, contig))
-    if rows is None:
-        raise InputError(f"{path} is a map of chromosome {listing(maps)}. Name one of them, not {contig}.")
-    return rows.parse(units)
+def map_table(maps: Mapping[str, RateMap]) -> "pandas.DataFrame":
+    """HapMap's columns, for maps whose positions are whole. A row's rate holds up to the next row."""
+    import pandas as pd
+
+    rates = [np.append(np.diff(own.cumulative) / np.diff(own.positions), 0) for own in maps.values()]
+    return pd.DataFrame(
+        {
+            "contig": np.repeat(np.array(list(maps), object), list(map(len, rates))),
+            "position": np.concatenate([own.positions for own in maps.values()]).astype(np.int64),
+            "rate_cm_per_mb": 1e8 * np.concatenate(rates),
+            "cm": 100 * np.concatenate([own.cumulative for own in maps.values()]),
+        }
+    )

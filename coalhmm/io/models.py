@@ -85,7 +85,10 @@ def from_model(model: Any, ploidy: int = 2) -> Populations:
     if hasattr(model, "demes") and not demes_graphs.outcrosses(model):
         shares = {name: _effective_share(model, debugger, name, between(name, name)) for name in living}
     mutation, recombination = (getattr(model, f"{kind}_rate", None) for kind in ("mutation", "recombination"))
-    return Populations(living, between, ModelRate(mutation), ModelRate(recombination, shares))
+    found = Populations(living, between, ModelRate(mutation), ModelRate(recombination, shares))
+    return (
+        found.with_record(model.metadata, "The demes model's metadata") if hasattr(model, "demes") else found
+    )
 
 
 def _effective_share(graph: Any, debugger: Any, name: str, history: SizeHistory) -> float:

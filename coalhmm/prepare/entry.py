@@ -18,6 +18,7 @@ from coalhmm.data.pairs import Pairs
 from coalhmm.errors import InputError, require_choice
 from coalhmm.io.history_files import Populations
 from coalhmm.prepare.callset import model_call_set
+from coalhmm.prepare.learnt_map import with_learnt_map
 from coalhmm.prepare.load import Unread, open_input
 from coalhmm.prepare.mixed import by_prior
 from coalhmm.prepare.noisy import by_noise
@@ -130,9 +131,8 @@ def prepare(
     if not (isinstance(seed, int | np.integer) and seed >= 0):
         raise InputError(f"The seed must be a whole number from 0, got {seed}.")
     choose_positions, unread = None if at is None else position_chooser(at), opened(source)
-    for kind, needed in (("recombination", needs_map), ("mutation", data == "sequence")):
-        if needed and not unread.has_rate[kind]:
-            raise missing_rate(kind)
+    if not unread.has_rate[kind := "mutation" if data == "sequence" else "recombination"]:
+        raise missing_rate(kind)
     if data == "array" and not isinstance(unread.prior, Prior | Populations):
         raise InputError(
             "Array data cannot show their own size history, because their SNPs were chosen. Give "
@@ -145,6 +145,7 @@ def prepare(
     cohort = unread.read(lambda samples: by_name and resolve_pairs(samples, unread.name, pairs, seed))
     chosen = choose_pairs(cohort, pairs, seed)
     cohort = as_sequence(cohort, genotype_error) if data == "sequence" else as_array(cohort)
+    cohort = with_learnt_map(cohort, data, needs_rate=needs_map)
     if any(own.unsure is not None for own in cohort.haplotypes):
         crosses = crosses_individuals(chosen, cohort.samples)
         cohort = cohort.with_haplotypes(

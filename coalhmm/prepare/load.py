@@ -71,6 +71,7 @@ def open_input(
     genetic_map: Any = None,
     map_units: str | None = None,
     recombination_rate: float | None = None,
+    learn_map: bool = True,
     species: str | None = None,
     demography: Any = None,
     population_size: float | None = None,
@@ -97,6 +98,7 @@ def open_input(
         source: A path, a tree sequence or `Haplotypes`, or a list of them with the same samples.
         mutation_rate, recombination_rate: Per base per generation. Beside a map, for what it lacks.
         genetic_map, mutation_map: Files, an `msprime.RateMap` or `RateMap`, or such objects by contig.
+        learn_map: Where there is no map, learn local recombination rates from the sample; else keep one rate.
         map_units: `"cM"` or `"M"`, for a map file whose values leave doubt.
         species: A stdpopsim ID, which supplies the rates that are not given.
         demography: Whatever `size_history` takes, `"auto"` or `"watterson"`.
@@ -184,6 +186,7 @@ def open_input(
             "species": organism and organism.id,
             "generation_time": generation_time,
             "origin": contigs[0].origin,
+            "recombination_share": None if recombination.share == 1 else recombination.share,
             "records": {rule: options.counts[rule] for rule in RULES if options.counts[rule]},
         }
         for kind, maps in zip(("recombination", "mutation"), rates, strict=True):
@@ -199,6 +202,7 @@ def open_input(
             trust_calls=trust_calls,
             has_keep_mask=keep_mask is not None,
             has_region=region is not None,
+            learn_map=learn_map and (genetic_map is None or recombination_rate is not None),
         )
         return Cohort(tuple(map(Contig, contigs, *rates)), prior, name, parameters, guidance)
 

@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 
 def sites_outside(data: Haplotypes, rates: RateMap) -> int:
     """How many sites lie beyond the ends of a map."""
-    if rates.is_flat and rates.positions[1] == 1:  # `RateMap.flat` has no ends
+    if rates.is_only_a_rate:
         return 0
     return int(((data.positions < rates.positions[0]) | (data.positions > rates.positions[-1])).sum())
 
@@ -59,6 +59,11 @@ class Rate:
     def calibrated(self, model: ModelRate, has_species: bool) -> "Rate":
         """A published model's sizes and times hold only with the rates that it was fitted with."""
         fitted = model.fitted
+        if model.estimated and self.flat is None and self.source is None and not has_species:
+            log.info(
+                "The %s rate is %.4g, which was fitted with the size history.", self.kind, model.estimated
+            )
+            return replace(self, flat=model.estimated)
         if model.shares:
             log.info("Selfing or cloning leaves %.3g of the %s rate in effect.", model.share, self.kind)
             return replace(self, share=model.share)

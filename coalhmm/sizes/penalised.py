@@ -65,6 +65,10 @@ class Fitted:
         return SizeHistory(np.append(0.0, self.starts[keep][1:]), np.exp(self.log_sizes[keep]))
 
 
+def ample_windows(genome: Genome, pairs: Pairs) -> float:
+    return max(_AMPLE_WINDOWS, max(len(pairs), _PAIRS_ALLOWED_FOR) * genome.called_bases / _BASES_A_WINDOW)
+
+
 def fit_history(
     genome: Genome,
     pairs: Pairs,
@@ -101,7 +105,7 @@ def fit_history(
     # A much higher rate than was expected means that the windows were too wide.
     if (is_wide or scale < 2) and (likelihood.chunks.share == 1 or most_windows):
         return pilot
-    ample = max(_AMPLE_WINDOWS, max(len(pairs), _PAIRS_ALLOWED_FOR) * genome.called_bases / _BASES_A_WINDOW)
+    ample = ample_windows(genome, pairs)
     stages = [most_windows or ample]
     rehearsal = _REHEARSAL * min(ample, likelihood.chunks.windows / likelihood.chunks.share * (1 + scale) / 2)
     if not most_windows and rehearsal > 2 * _PILOT_WINDOWS:
@@ -113,7 +117,7 @@ def fit_history(
     return Fitted(likelihood, found)
 
 
-def _pairs_for_prior(cohort: Cohort) -> Pairs:
+def pairs_for_prior(cohort: Cohort) -> Pairs:
     """Random pairs, as the decoders meet them; without phase, those within individuals."""
     samples = cohort.samples
     pairs: Pairs = all_pairs(samples)
@@ -132,5 +136,5 @@ def fit_prior(cohort: Cohort) -> SizeHistory:
 
     With little data it is close to constant, and with almost no differences it is Watterson's estimate.
     """
-    fitted = fit_history(Genome.of(cohort), _pairs_for_prior(cohort), most_windows=_PRIOR_WINDOWS)
+    fitted = fit_history(Genome.of(cohort), pairs_for_prior(cohort), most_windows=_PRIOR_WINDOWS)
     return watterson(cohort) if fitted is None else fitted.history()

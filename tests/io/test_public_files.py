@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from coalhmm import InputError, inspect, load, size_history
-from coalhmm.io.maps import read_map
+from coalhmm.io.maps import read_genetic_map
 from coalhmm.io.times import read_times
 from tests.io.making import only
 
@@ -54,13 +54,15 @@ def test_indexed_regions_and_the_panel_give_the_known_lactase_frequency(shared_d
 
 
 def test_maps_masks_and_grids(shared_data):
-    plink, gmap = (
-        read_map(shared_data / "maps" / name) for name in ("plink.chr20.GRCh37.map", "chr20.b37.gmap.gz")
-    )
+    def read_map(name):
+        [rows] = read_genetic_map(shared_data / "maps" / name).values()
+        return rows.parse(None)
+
+    plink, gmap = map(read_map, ("plink.chr20.GRCh37.map", "chr20.b37.gmap.gz"))
     np.testing.assert_allclose(
         [plink.positions, plink.cumulative], [gmap.positions, gmap.cumulative], atol=1e-8
     )
-    assert len(read_map(shared_data / "maps/CEU-chr21-final.b38.txt.gz").positions) == 21_731
+    assert len(read_map("CEU-chr21-final.b38.txt.gz").positions) == 21_731
     eagle = shared_data / "human/eagle_phased.vcf.gz"
     with pytest.raises(InputError, match="chromosome 22, but the input has contig 21"):
         load(eagle, genetic_map=shared_data / "maps/eagle_genetic_map_hg19_example.txt.gz")

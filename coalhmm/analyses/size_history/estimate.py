@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from coalhmm.analyses.size_history.level import matching_diversity
 from coalhmm.analyses.size_history.result import SizeEstimate
 from coalhmm.data.arrays import Bools, Floats
 from coalhmm.data.cohort import Cohort
@@ -156,7 +157,7 @@ class Estimator:
             mapped, prior = replace(cohort, contigs=tuple(contigs)), _first_prior(cohort, trusted)
             (generation, ne, lower, upper), history = self._drawn_curve(mapped, pairs, prior, omitted)
             parameters["rounds"] = self.rounds
-        return SizeEstimate(
+        estimate = SizeEstimate(
             generation=generation,
             ne=ne,
             lower=lower,
@@ -166,6 +167,8 @@ class Estimator:
             generation_time=self.generation_time,
             parameters={**cohort.parameters, **parameters},
         )
+        is_learnt = self.method == "penalised" and cohort.parameters.get("recombination_map") == "learnt"
+        return matching_diversity(estimate, fitted) if is_learnt else estimate
 
     def of_each_sample(self) -> dict[str, SizeEstimate]:
         samples, estimates, failed = self.ready.cohort.samples, {}, defaultdict(list)
