@@ -5,7 +5,6 @@ from typing import Any
 
 import click
 
-import coalhmm
 from coalhmm import plot
 from coalhmm.cli import options
 from coalhmm.cli.delivery import delivering, table_names
@@ -60,18 +59,22 @@ from coalhmm.run.execution import Execution
 def command(
     out: Path, form: str, picture_of: Any, open_cohort: Any, execution: Execution, **given: Any
 ) -> None:
-    """Find segments that are identical by descent, with their length, probability and age."""
-    from coalhmm.analyses.ibd.table import segment_files
+    """Find segments that are identical by descent, with their length, probability and age.
+
+    Kinship goes beside them in OUT.pairs.tsv, and each sample's F_ROH in OUT.roh.tsv.
+    """
+    from coalhmm.analyses.ibd.find import decode_ibd
+    from coalhmm.analyses.ibd.table import TOTALS, segment_files, total_files
 
     if form == "hap-ibd" and given["profile"]:
         raise InputError("--profile needs scores, which --format hap-ibd lacks. Leave one of them out.")
     if given["min_score"] is None:
         given["min_score"] = 0.5 if form == "hap-ibd" else 0.1
-    with delivering(table_names(out), execution, picture_of(out)) as job:
-        segments = coalhmm.find_ibd(open_cohort(), **given, execution=execution, store=job.store)
-        if segments is None:
+    with delivering(table_names(out, *TOTALS), execution, picture_of(out)) as job:
+        found = decode_ibd(open_cohort(), job.store, execution, **given)
+        if found is None:
             return
-        job.publish(segment_files(segments, out, form), segments.attrs, lambda: plot.plot_ibd(segments))
-        if execution.progress and len(segments):
-            likely = (segments["score"] >= 0.5).sum()
-            click.echo(f"Found {len(segments):,} segments; {likely:,} score 0.5 or more.", err=True)
+        files = {**segment_files(found.segments(), out, form), **total_files(found.pairs(), found.roh(), out)}
+        job.publish(files, found.parameters, lambda: plot.plot_ibd(found.longest()))
+        if execution.progress and (count := found.counts.sum()):
+            click.echo(f"Found {count:,} segments; {found.likely:,} score 0.5 or more.", err=True)

@@ -3,7 +3,7 @@
 import gzip
 import itertools
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -56,7 +56,13 @@ def text_cell(separator: str, value: Any) -> str:
     return '"' + text.replace('"', '""') + '"' if re.search(f'[{separator}"#\r\n]', text) else text
 
 
+class _Written(np.ndarray):
+    """Cells that are text already."""
+
+
 def _cells(column: Array, separator: str, digits: int) -> tuple[str, list[Any]]:
+    if isinstance(column, _Written):
+        return "%s", column.tolist()
     if column.dtype.kind != "f":
         values = column.tolist()
         return "%s", values if column.dtype.kind in "iub" else list(
@@ -99,11 +105,42 @@ def write_lines(lines: Iterable[str], path: Path) -> None:
         file.writelines(lines)
 
 
+def _column(column: "pandas.Series", separator: str, digits: int, decimals: int | None) -> Array:
+    """Categories and rounded numbers repeat, so each is spelled only once."""
+    if decimals is None and column.dtype != "category":
+        return column.to_numpy()
+    column = column if decimals is None else column.astype(np.float64).round(decimals)
+    codes, distinct = column.factorize(use_na_sentinel=False)
+    form, values = _cells(np.asarray(distinct), separator, digits)
+    return np.array([form % value for value in values], object)[codes].view(_Written)
+
+
+def write_blocks(
+    blocks: Iterable["pandas.DataFrame"],
+    path: Path,
+    *,
+    header: bool = True,
+    digits: int = 6,
+    decimals: Callable[[str], int | None] = lambda name: None,
+) -> None:
+    """Like `write_table`, for a table that comes in blocks of rows. `decimals` rounds columns by name."""
+    separator = separator_of(path)
+
+    def lines() -> Iterator[str]:
+        for number, table in enumerate(blocks):
+            if header and not number:
+                yield header_line(table.columns, separator)
+            precision = [15 if name in _EXACT else digits for name in table.columns]
+            columns = zip(table.items(), precision, strict=True)
+            arrays = [_column(own, separator, n, decimals(str(name))) for (name, own), n in columns]
+            yield from format_rows(arrays, separator, precision)
+
+    write_lines(lines(), path)
+
+
 def write_table(table: "pandas.DataFrame", path: Path, *, header: bool = True, digits: int = 6) -> None:
     """Estimates to so many `digits`, and places in full."""
-    separator, columns = separator_of(path), [column.to_numpy() for _, column in table.items()]
-    rows = format_rows(columns, separator, [15 if name in _EXACT else digits for name in table.columns])
-    write_lines(itertools.chain([header_line(table.columns, separator)] * header, rows), path)
+    write_blocks([table], path, header=header, digits=digits)
 
 
 def write_bed(table: "pandas.DataFrame", path: Path) -> None:

@@ -20,7 +20,9 @@ def plot_ibd(segments: pd.DataFrame) -> Figure:
     limit = segments.attrs.get("max_time")
     younger = f" younger than {limit:g} generations" if limit else ""
     likely = f"; {(segments['score'] >= _LIKELY).sum():,} score {_LIKELY} or more" if len(segments) else ""
-    figure.suptitle(f"{len(segments):,} segments that may be{younger or ' IBD'}{likely}")
+    count = segments.attrs.get("segments", len(segments))
+    among = f"The longest {len(segments):,} of " * (count > len(segments))
+    figure.suptitle(f"{among}{count:,} segments that may be{younger or ' IBD'}{likely}")
     if segments.empty:
         figure.set_size_inches(5, 1)
         return figure

@@ -21,7 +21,7 @@ from coalhmm.jit import helper, kernel
 
 # Unrelated individuals have one opposite homozygote for every 6 to 10 sites where either is heterozygous.
 _REWARD = 0.035  # for such a site; an opposite homozygote costs 1
-_LEAST_SCORE, _PATIENCE = 20.0, 8.0
+_SURE_SCORE, _LEAST_SCORE, _PATIENCE = 20.0, 7.0, 8.0
 _SHORTEST_CM, _TRIMMED_CM, _PIECE_CM = 4.0, 0.7, 0.5
 _ONE_REGION_CM, _SOME_REGIONS_CM = 5.0, 12.0  # interiors that cold regions could account for
 _FEWEST_NEIGHBOURS, _SMALL_JOB = 16, 1e7  # those that follow an individual in the input; words compared
@@ -32,6 +32,8 @@ _ROUNDS = 15
 # Mismatches and switches, for each time that the heterozygotes pass from one individual to the other.
 _RARE_EVENTS, _CHANCE_EVENTS = 0.1, {"sequence": 0.45, "array": 0.85}
 _LONG_GAP, _MOST_IN_GAPS = 10, 0.3  # mean distances between heterozygotes; about 0.1 in a large population
+_SOME_IN_GAPS, _CHANCE_SWITCHES = 0.15, 0.6  # signs of a bottleneck; what one can feign, for each cM
+_WITNESSES, _TOO_CLEAN = 12, 13.0  # individuals; the events that a match without any should have had
 _UNSEEN_MISMATCHES = 2.0  # a few tracts cannot show that there are none, least of all between switches
 
 
@@ -52,11 +54,13 @@ class _Tract:
     Attributes:
         alleles: (sites, 4), without the sites at which all four are equal.
         piece: The piece of each of those sites.
-        chances: (pieces, 3): each piece's called sites, its heterozygotes, and their changes of owner.
+        chances: (pieces, 4): each piece's sites that vary among the four, its heterozygotes, their changes
+            of owner, and its called sites.
         homozygosity: That of the less inbred of the two individuals, along the contig.
     """
 
     contig: int
+    owners: Ints
     left_cm: float
     alleles: Bools
     piece: Ints
@@ -68,8 +72,40 @@ class _Tract:
         return len(self.chances) * _PIECE_CM
 
 
+@helper
+def _seen(unobserved: Words, pairs: Ints, pair: int, word: int) -> np.uint64:
+    unseen = np.uint64(0)
+    for column in range(4 if len(unobserved) else 0):
+        unseen |= unobserved[pairs[pair, column], word]
+    return ~unseen
+
+
 @kernel
-def _runs(alleles: Words, unobserved: Words, pairs: Ints, cm: Floats, out: Ints) -> int:
+def _longest_match(alleles: Words, unobserved: Words, pairs: Ints) -> int:
+    """The most heterozygotes that two individuals have in a stretch where two of their haplotypes match."""
+    longest = 0
+    for pair in range(len(pairs)):
+        a, a2, b, b2 = pairs[pair, 0], pairs[pair, 1], pairs[pair, 2], pairs[pair, 3]
+        for pairing in range(4):
+            one, other, length = pairs[pair, pairing & 1], pairs[pair, 2 + (pairing >> 1)], 0
+            for word in range(alleles.shape[1]):
+                seen = _seen(unobserved, pairs, pair, word)
+                differ = (alleles[one, word] ^ alleles[other, word]) & seen
+                first, second = (
+                    (alleles[a, word] ^ alleles[a2, word]) & seen,
+                    (alleles[b, word] ^ alleles[b2, word]) & seen,
+                )
+                before = (differ - np.uint64(1)) & ~differ
+                length += bits.count_ones(first & before) + bits.count_ones(second & before)
+                longest = max(longest, length)
+                if differ:
+                    after = ~(~np.uint64(0) >> np.uint64(bits.leading_zeros(differ)))
+                    length = bits.count_ones(first & after) + bits.count_ones(second & after)
+    return longest
+
+
+@kernel
+def _runs(alleles: Words, unobserved: Words, pairs: Ints, cm: Floats, least: float, out: Ints) -> int:
     """Write the pair, first word and end of each long run with few opposite homozygotes; count them.
 
     Args:
@@ -83,17 +119,14 @@ def _runs(alleles: Words, unobserved: Words, pairs: Ints, cm: Floats, out: Ints)
         for word in range(words):
             either = (alleles[a, word] ^ alleles[a2, word]) | (alleles[b, word] ^ alleles[b2, word])
             opposite = (alleles[a, word] ^ alleles[b, word]) & ~either
-            if len(unobserved):
-                seen = ~(
-                    unobserved[a, word] | unobserved[a2, word] | unobserved[b, word] | unobserved[b2, word]
-                )
-                either, opposite = either & seen, opposite & seen
+            seen = _seen(unobserved, pairs, pair, word)
+            either, opposite = either & seen, opposite & seen
             reward += _REWARD * bits.count_ones(either)
             score += _REWARD * bits.count_ones(either) - bits.count_ones(opposite)
             if score > best:
                 stop, best, best_reward = word + 1, score, reward
             if score <= max(0.0, best - _PATIENCE) or word == words - 1:
-                is_long = best >= max(_LEAST_SCORE, best_reward / 2) and cm[stop] - cm[start] >= _SHORTEST_CM
+                is_long = best >= max(least, best_reward / 2) and cm[stop] - cm[start] >= _SHORTEST_CM
                 if is_long and count < len(out):
                     out[count, 0], out[count, 1], out[count, 2] = pair, start, stop
                     count += 1
@@ -134,25 +167,32 @@ def _homozygosity(data: Haplotypes, individual: int) -> float:
     return float(gaps[gaps > _LONG_GAP * gaps.mean()].sum() / gaps.sum()) if gaps.any() else 1.0
 
 
+def _varies(alleles: Bools) -> Bools:
+    return (alleles != alleles[:, :1]).any(axis=1)
+
+
 def _chances(alleles: Bools, piece: Ints, count: int) -> Array:
     is_heterozygous = alleles[:, ::2] != alleles[:, 1::2]
     lone = np.flatnonzero(is_heterozygous.sum(axis=1) == 1)
     changes = lone[1:][np.diff(is_heterozygous[lone, 0])]
-    each = piece, piece.repeat(is_heterozygous.sum(axis=1)), piece[changes]
+    each = piece[_varies(alleles)], piece.repeat(is_heterozygous.sum(axis=1)), piece[changes], piece
     return np.column_stack([np.bincount(own, minlength=count) for own in each])
 
 
-def _tracts_on(number: int, contig: Contig, neighbours: int) -> Iterator[_Tract]:
+def _phased(data: Haplotypes) -> Ints:
+    return np.setdiff1d(np.flatnonzero(data.samples.ploidy <= 2), list(data.unphased))
+
+
+def _tracts_on(number: int, contig: Contig, neighbours: int, least: float) -> Iterator[_Tract]:
     data, samples = contig.haplotypes, contig.haplotypes.samples
-    phased = np.setdiff1d(np.flatnonzero(samples.ploidy <= 2), list(data.unphased))
-    both = np.column_stack([samples.first, samples.last])[phased]
+    both = np.column_stack([samples.first, samples.last])[_phased(data)]
     cm = 100 * contig.genetic_map.at(np.append(data.positions[:: bits.WORD], data.positions[-1]))
     unobserved = data.alleles[:0] if data.unobserved is None else data.unobserved
     homozygosity_of = cache(partial(_homozygosity, data))
     found = np.empty((round(_ENOUGH_CM), 3), np.int64)
     for distance in range(1, min(neighbours + 1, len(both))):
         pairs = np.hstack([both[:-distance], both[distance:]])
-        for pair, start, stop in found[: _runs(data.alleles, unobserved, pairs, cm, found)].tolist():
+        for pair, start, stop in found[: _runs(data.alleles, unobserved, pairs, cm, least, found)].tolist():
             alleles, sites = _seen_alleles(data, pairs[pair], start, stop)
             left = cm[start] + _TRIMMED_CM
             count = int((cm[stop] - _TRIMMED_CM - left) / _PIECE_CM)
@@ -162,19 +202,19 @@ def _tracts_on(number: int, contig: Contig, neighbours: int) -> Iterator[_Tract]
             inside = (piece >= 0) & (piece < count)
             alleles, piece = alleles[inside], piece[inside]
             if len(alleles) and not _is_cold(data, pairs[pair], start, stop, alleles):
-                homozygosity = min(map(homozygosity_of, samples.owner[pairs[pair, ::2]].tolist()))
-                varies = (alleles != alleles[:, :1]).any(axis=1)
-                chances = _chances(alleles, piece, count)
-                yield _Tract(number, left, alleles[varies], piece[varies], chances, homozygosity)
+                owners = samples.owner[pairs[pair, ::2]]
+                homozygosity = min(map(homozygosity_of, owners.tolist()))
+                varies, chances = _varies(alleles), _chances(alleles, piece, count)
+                yield _Tract(number, owners, left, alleles[varies], piece[varies], chances, homozygosity)
 
 
-def _long_tracts(cohort: Cohort) -> list[_Tract]:
+def _long_tracts(cohort: Cohort, least: float) -> list[_Tract]:
     words = len(cohort.samples.names) * (cohort.num_sites // bits.WORD + 1)
     found: list[_Tract] = []
     cm = sites = 0.0
     for number, contig in enumerate(cohort.contigs):
         if contig.recombination and contig.haplotypes.num_sites and 100 * contig.morgans >= _SHORTEST_CM:
-            for tract in _tracts_on(number, contig, max(_FEWEST_NEIGHBOURS, int(_SMALL_JOB / words))):
+            for tract in _tracts_on(number, contig, max(_FEWEST_NEIGHBOURS, int(_SMALL_JOB / words)), least):
                 found.append(tract)
                 cm, sites = cm + tract.cm, sites + len(tract.alleles)
                 if (cm >= _ENOUGH_CM and sites >= _ENOUGH_SITES) or cm >= MOST_CM:
@@ -232,7 +272,7 @@ def _fitted(tracts: list[_Tract]) -> tuple[Floats, Bools]:
     A run may outlast its tract, or bridge two. Such pieces need far more of both, and are left out.
     """
     chances = np.concatenate([own.chances for own in tracts])
-    edges, rates = np.cumsum([len(own.chances) for own in tracts]), np.array([0.005, 0.01])
+    edges, rates = np.cumsum([len(own.chances) for own in tracts]), np.array([0.01, 0.01])
     for _ in range(_ROUNDS):
         events = np.zeros((len(chances), 2))
         for own, out in zip(tracts, np.split(events, edges[:-1]), strict=True):
@@ -249,25 +289,52 @@ def _fitted(tracts: list[_Tract]) -> tuple[Floats, Bools]:
     return np.column_stack([events, chances]), is_usual
 
 
-def call_errors(cohort: Cohort, data: str) -> CallErrors | None:
-    """The noise of phased calls, on an array or in sequence. None without a map, or without relatives."""
-    tracts = _long_tracts(cohort)
+def _are_enough(tracts: list[_Tract]) -> bool:
     covered = sum(
         Mask.of(*np.array([(own.left_cm, own.left_cm + own.cm) for own in on_contig]).T).length
         for _, on_contig in groupby(tracts, lambda own: own.contig)
     )
-    if covered < _SOME_REGIONS_CM and all(own.cm < _ONE_REGION_CM for own in tracts):
+    return covered >= _SOME_REGIONS_CM or any(own.cm >= _ONE_REGION_CM for own in tracts)
+
+
+def _cleanest(cohort: Cohort, tract: _Tract) -> int:
+    """`_longest_match`, among the tract's two individuals and a few others."""
+    data = cohort.haplotypes[tract.contig]
+    chosen = np.union1d(tract.owners, _phased(data)[:_WITNESSES])
+    both = np.column_stack([data.samples.first, data.samples.last])[chosen]
+    pairs = np.hstack([both[side] for side in np.triu_indices(len(both), 1)])
+    return _longest_match(
+        data.alleles, data.alleles[:0] if data.unobserved is None else data.unobserved, pairs
+    )
+
+
+def call_errors(cohort: Cohort, data: str) -> CallErrors | None:
+    """The noise of phased calls, on an array or in sequence. None without a map, or without relatives."""
+    tracts = _long_tracts(cohort, _SURE_SCORE)
+    are_sure = _are_enough(tracts)
+    if not are_sure and data == "array":  # where even a long tract holds few heterozygotes
+        tracts = _long_tracts(cohort, _LEAST_SCORE)
+    if not (are_sure or (tracts and data == "array")):
         return None
     counts, is_usual = _fitted(tracts)
-    mismatches, switches, sites, _, changes = counts[is_usual].sum(axis=0)
-    cm = float(is_usual.sum() * _PIECE_CM)
+    mismatches, switches, _, heterozygotes, changes, sites = counts[is_usual].sum(axis=0)
+    cm, events = float(is_usual.sum() * _PIECE_CM), mismatches + switches
     # After a bottleneck, some pairing of any two individuals is young nearly everywhere, and keeps changing.
-    is_inbred = np.median([own.homozygosity for own in tracts]) > _MOST_IN_GAPS
-    if mismatches + switches > changes * (_RARE_EVENTS if is_inbred else _CHANCE_EVENTS[data]):
+    homozygosity = np.median([own.homozygosity for own in tracts])
+    if homozygosity > _MOST_IN_GAPS and (
+        events > _RARE_EVENTS * changes or switches < _CHANCE_SWITCHES * 2 * cm
+    ):
+        return None
+    if events > _CHANCE_EVENTS[data] * changes:
+        return None
+    # Real noise spares no stretch for long.
+    is_doubtful = not are_sure or homozygosity > _SOME_IN_GAPS
+    if is_doubtful and _cleanest(cohort, tracts[0]) * events > _TOO_CLEAN * heterozygotes:
         return None
     if data == "sequence":  # a tract of l Morgans is about 1 / l generations old
         morgans = sum(contig.morgans for contig in cohort.contigs)
         mismatches -= 2 * len(tracts) * cohort.exposure / morgans * is_usual.mean()
     mismatches = max(mismatches, 0) + _UNSEEN_MISMATCHES
-    switches = max(switches - _JOINS * len(tracts), 0)
+    chance = min(max(switches - _JOINS * len(tracts), 0) / max(heterozygotes, 1), 0.4)
+    switches = -heterozygotes / 2 * np.log1p(-2 * chance)  # two between the same heterozygotes cancel
     return CallErrors(float(mismatches / (2 * max(sites, 1))), float(switches / (2 * cm)), cm, len(tracts))

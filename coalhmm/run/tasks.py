@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from coalhmm.data.arrays import Array
@@ -31,6 +32,15 @@ def _call(function: Callable[..., Any], *args: Any) -> Any:
     return function(*args)
 
 
+def _file(workshop: Workshop, part: int, task: int) -> Path:
+    return workshop.file(f"{part}-{task}.npz")
+
+
+def kept_result(workshop: Workshop, part: int, task: int) -> Mapping[str, Array]:
+    """A task's result, after `run_tasks` has passed it."""
+    return load_arrays(_file(workshop, part, task))
+
+
 def run_tasks(
     parts: Sequence[Part],
     key: Any,
@@ -44,7 +54,7 @@ def run_tasks(
     if workshop:
         workshop.begin(fingerprint(__version__, key, len(tasks)), {})
     tasks = [tasks[number] for number in execution.share_of(len(tasks))]
-    files = {task: workshop.file("{}-{}.npz".format(*task)) for task in tasks} if workshop else {}
+    files = {task: _file(workshop, *task) for task in tasks} if workshop else {}
     done = {task for task, file in files.items() if file.exists()}
     if execution.progress and done:
         logger.info("The job has %s tasks, %s of them done already.", f"{len(tasks):,}", f"{len(done):,}")

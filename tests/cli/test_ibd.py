@@ -28,11 +28,23 @@ def ibd(words, code=0):
 
 def test_it_leaves_a_table_and_a_plot_and_nothing_else(folder):
     assert "Found 2 segments" in ibd("-o out.tsv")
-    assert {path.name for path in folder.iterdir()} == {"in.vcf", "out.tsv", "out.tsv.json", "out.png"}
+    endings = ".tsv", ".tsv.json", ".pairs.tsv", ".roh.tsv", ".png"
+    assert {path.name for path in folder.iterdir()} == {"in.vcf", *(f"out{end}" for end in endings)}
     table = pd.read_table("out.tsv")
     assert table[["first", "second"]].to_numpy().tolist() == [["$a^$_2", "b_1_1"], ["007_1", "NA_2"]]
     assert table["end"][1] == 2999 * planted.SPACING + 1
     assert "exists" in ibd("-o out.tsv", code=1)
+
+
+def test_kinship_and_homozygosity_go_beside_the_table(folder):
+    (folder / "out.roh.tsv").write_text("mine")
+    assert "out.roh.tsv exists" in ibd("-o out.tsv --no-plot", code=1)
+    ibd("-o out.tsv --no-plot --force")
+    pairs, roh = (pd.read_table(f"out.{name}.tsv", keep_default_na=False) for name in ("pairs", "roh"))
+    assert pairs.iloc[:, :2].to_numpy().tolist() == [NAMES[:2], NAMES[2:4]]
+    assert pairs["cm"].tolist() == pytest.approx([5, 5], rel=0.06)
+    assert pairs["kinship"].tolist() == pytest.approx([1 / 12] * 2, rel=0.06)
+    assert (roh["sample"].tolist(), roh["froh"].tolist()) == (NAMES, [0] * 6)
 
 
 def test_hap_ibd_columns():
@@ -48,14 +60,9 @@ def test_shards_are_joined_by_the_same_command(folder):
         ibd(f"--no-plot -o {words}")
     assert not (folder / "a.csv").exists()
     assert "3 of them done already" in ibd("--no-plot -o a.csv")
-    assert (folder / "a.csv").read_text() == (folder / "b.csv").read_text()
-    assert {path.name for path in folder.iterdir()} == {
-        "in.vcf",
-        "a.csv",
-        "a.csv.json",
-        "b.csv",
-        "b.csv.json",
-    }
+    for ending in (".csv", ".pairs.csv", ".roh.csv"):
+        assert (folder / f"a{ending}").read_text() == (folder / f"b{ending}").read_text()
+    assert len(list(folder.iterdir())) == 9
 
 
 def test_an_empty_table_has_its_header_and_a_reason(folder):

@@ -1,6 +1,7 @@
 import itertools
 from dataclasses import replace
 
+import msprime
 import numpy as np
 import pytest
 
@@ -53,6 +54,30 @@ def test_the_unrelated_show_no_noise_where_they_lack_opposite_homozygotes(histor
     assert found is None or (found.genotype_error < 0.001 and found.switch_rate < 0.1)
 
 
+@pytest.mark.parametrize(("data", "diploids"), [("sequence", 2), ("array", 12)])
+def test_tracts_that_meet_by_chance_in_a_small_population_are_no_switches(data, diploids):
+    demography = msprime.Demography.isolated_model([1000])
+    demography.add_population_parameters_change(1000, initial_size=20_000)
+    genome = inbred.simulate(44, diploids, demography)
+    found = call_errors(load(as_array(*genome) if data == "array" else genome), data)
+    assert found is None or found.switch_rate < 0.05
+
+
+def test_the_longest_match_is_counted_in_heterozygotes():
+    matrix = (np.random.default_rng(2).random((900, 4)) < 0.3).astype(np.int8)
+    matrix[230:610, 3] = matrix[230:610, 0]
+    matrix[[300, 400], 1:3] = -1
+    seen = matrix[(matrix >= 0).all(axis=1)]
+    heterozygotes, longest = (seen[:, ::2] != seen[:, 1::2]).sum(axis=1), 0
+    for one, other in itertools.product((0, 1), (2, 3)):
+        for left, right in itertools.pairwise(
+            [-1, *np.flatnonzero(seen[:, one] != seen[:, other]), len(seen)]
+        ):
+            longest = max(longest, heterozygotes[left + 1 : right].sum())
+    words = bits.pack((matrix == 1).T.copy()), bits.pack((matrix < 0).T.copy())
+    assert relatives._longest_match(*words, np.arange(4)[None]) == longest > 250
+
+
 def test_expected_events_match_a_sum_over_every_path():
     alleles, mismatch, switch = np.random.default_rng(3).random((5, 4)) < 0.5, 0.1, 0.2
     total, expected = 0.0, np.zeros(2)
@@ -78,5 +103,5 @@ def test_a_run_is_the_best_scoring_stretch_of_words():
     before = np.append(0, scores.reshape(-1, bits.WORD).sum(axis=1).cumsum())
     best = max(itertools.combinations(range(101), 2), key=lambda ends: before[ends[1]] - before[ends[0]])
     words, found = bits.pack(matrix.T.copy()), np.empty((5, 3), np.int64)
-    count = relatives._runs(words, words[:0], np.arange(4)[None], np.arange(101) / 4, found)
+    count = relatives._runs(words, words[:0], np.arange(4)[None], np.arange(101) / 4, 20.0, found)
     assert found[:count].tolist() == [[0, *best]]

@@ -4,14 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from coalhmm import simd
+from coalhmm.analyses.ibd.ages import Clock, date_calls
 from coalhmm.analyses.ibd.calling import EDGE, call_segments
 from coalhmm.analyses.ibd.chain import Tables
 from coalhmm.analyses.ibd.jobs import QUARTET
 from coalhmm.analyses.ibd.layout import Layout
 from coalhmm.analyses.ibd.phase import copy_leads, cut_at_flips, untangle
-from coalhmm.analyses.ibd.posterior import Weights, young_posterior
-from coalhmm.analyses.ibd.youngest import Youngest, shared_posterior
+from coalhmm.analyses.ibd.posterior import Tracks, Weights, make_tracks, young_posterior
+from coalhmm.analyses.ibd.youngest import Youngest
 from coalhmm.asmc.observe import write_genotypes, write_mismatches, write_shares_seen
 from coalhmm.asmc.posterior import Scratch, make_scratch
 from coalhmm.asmc.sweep import Batch, Chain
@@ -23,12 +23,12 @@ from coalhmm.simd import LANES
 
 
 class _Memory(NamedTuple):
-    """`own` and `shared` are (2, steps, lanes): the probabilities and the ages of pairs, and of quartets."""
+    """`own` is for pairs, and `shared` for the youngest of each quartet."""
 
     scratch: Scratch
     batch: Batch
-    own: Array
-    shared: Array
+    own: Tracks
+    shared: Tracks
     flips: Array
     leads: Array
     calls: Floats
@@ -52,7 +52,7 @@ def _stretch(whole: Windows, first_site: Ints, start: int, stop: int) -> Windows
 
 @kernel
 def _call_batches(
-    model: tuple[Chain, Weights],
+    model: tuple[Chain, Weights, Clock],
     youngest: Youngest | None,
     sites: tuple[Array, Array, Ints],
     windows: Windows | None,
@@ -64,9 +64,9 @@ def _call_batches(
     rows: Floats,
 ) -> tuple[int, int]:
     """Returns the numbers of batches and of `rows` written. It stops at a batch that they cannot hold."""
-    (chain, weights), (alleles, unobserved, first_site) = model, sites
+    (chain, weights, clock), (alleles, unobserved, first_site) = model, sites
     scratch, whole, own, shared, flips, leads, calls = memory
-    spare, count = np.zeros((4, LANES), np.uint32), 0
+    spare, below, count = np.zeros((4, LANES), np.uint32), np.empty(len(chain.rates)), 0
     for number in range(len(batches)):
         first, second = batches[number, 0], batches[number, 1]
         start, stop = batches[number, 2].min(), batches[number, 3].max()
@@ -81,16 +81,18 @@ def _call_batches(
             write_shares_seen(_stretch(windows, first_site, start, stop), first, second, shown)
         looked_at = batches[number, 2:4] - start
         if youngest is not None:
-            shared_posterior(youngest, whole, weights, start, stop, scratch, shared[0], shared[1])
-            if not untangle(shown.symbols, youngest, shared[0], looked_at, EDGE * least, flips, leads):
+            young_posterior(youngest.chain, youngest, whole, weights, start, stop, scratch, shared)
+            if not untangle(
+                shown.symbols, youngest, shared.probability, looked_at, EDGE * least, flips, leads
+            ):
                 continue
-        young_posterior(chain, whole, weights, start, stop, scratch, own[0], own[1])
+        young_posterior(chain, None, whole, weights, start, stop, scratch, own)
         if youngest is not None:
-            for track in range(2):
-                copy_leads(leads, stop - start, shared[track], own[track])
-        found = call_segments(own[0], own[1], run, start, looked_at, least, profile, calls)
+            copy_leads(leads, stop - start, shared, own)
+        found = call_segments(own.probability, run, start, looked_at, least, profile, calls)
         if found > len(calls):
             return number, count
+        date_calls(clock, own.posteriors, start, calls[:found], below)
         found = cut_at_flips(calls[:found], flips, start, batches[number], rows[count:])
         if count + found > len(rows):
             return number, count
@@ -111,15 +113,17 @@ def call_jobs(tables: Tables, layout: Layout, lanes: Ints, least: float, profile
     )
     scratch = make_scratch(longest, len(tables.pair.rates), 0, LANES)
     sizes = longest, longest * (tables.youngest is not None)
-    own, shared = (simd.aligned(2 * size).reshape(2, size, LANES) for size in sizes)
+    own, shared = (make_tracks(size, len(tables.pair.rates)) for size in sizes)
     flips, leads = np.zeros((2, LANES // QUARTET, longest), np.int8)
     sites = observer.alleles.view(np.uint32), observer.unobserved.view(np.uint32), observer.first_site
     found, room = [], len(lanes) + 8 * longest
     while len(batches):
-        memory = _Memory(scratch, whole, own, shared, flips, leads, np.empty((room, 5)))
-        rows, room = np.empty((room, 7)), 2 * room
+        memory = _Memory(
+            scratch, whole, own, shared, flips, leads, np.empty((room, 4 + tables.clock.columns))
+        )
+        rows, room = np.empty((room, 6 + tables.clock.columns)), 2 * room
         done, count = _call_batches(
-            tables[:2],
+            tables[:3],
             tables.youngest,
             sites,
             observer.windows,

@@ -11,18 +11,42 @@ _BANDS[-1] = np.inf
 
 
 @helper
+def _across_dip(track: Array, run: Ints, at: int, limit: int, way: int, edge: float) -> int:
+    """Where the track is above `edge` again, if the dip at `at` is too shallow to part the next peak."""
+    step, across, dip, top = at, at, track[at], edge
+    while step != limit and run[step] == run[at] and track[step] >= EDGE * top:
+        if across == at:
+            dip, across = min(dip, track[step]), step if track[step] >= edge else at
+        top, step = max(top, track[step]), step + way
+        if dip < EDGE * top:
+            return at
+    return across
+
+
+@helper
+def _edge(track: Array, run: Ints, peak: int, limit: int, way: int) -> tuple[int, bool]:
+    """The first step beyond the segment of `peak`, and whether it came before any higher one."""
+    top, step = track[peak], peak + way
+    while step != limit and run[step] == run[peak]:
+        if track[step] > top:
+            return step, False
+        after = step + way
+        if track[step] < EDGE * top:
+            after = _across_dip(track, run, step, limit, way, EDGE * top)
+        if after == step:
+            break
+        step = after
+    return step, True
+
+
+@helper
 def _around_peak(track: Array, run: Ints, peak: int, low: int, high: int) -> tuple[int, int, bool]:
     """The steps around `peak` down to its edges, and whether they hold no higher one."""
-    top, start, stop = track[peak], peak, peak + 1
-    while stop < high and run[stop] == run[peak] and track[stop] >= EDGE * top:
-        if track[stop] > top:
-            return start, stop, False
-        stop += 1
-    while start > low and run[start - 1] == run[peak] and track[start - 1] >= EDGE * top:
-        if track[start - 1] > top:
-            return start, stop, False
-        start -= 1
-    return start, stop, True
+    stop, is_highest = _edge(track, run, peak, high, 1)
+    if not is_highest:
+        return peak, stop, False
+    before, is_highest = _edge(track, run, peak, low - 1, -1)
+    return before + 1, stop, is_highest
 
 
 @helper
@@ -39,7 +63,6 @@ def _within_band(track: Array, run: Ints, start: int, high: int, least: float) -
 @kernel
 def call_segments(
     probability: Array,
-    ages: Array,
     run: Ints,
     origin: int,
     jobs: Ints,
@@ -50,10 +73,10 @@ def call_segments(
     """Count the segments that score `least` or more, and write them while `rows` has room.
 
     Args:
-        probability, ages: (steps from `origin` on, lanes), as `young_posterior` writes them.
+        probability: (steps from `origin` on, lanes), as `young_posterior` writes it.
         jobs: (2, lanes): the steps to look from and up to, counted from `origin`.
         profile: Cut wherever the posterior enters another band, rather than around its peaks.
-        rows: Of the lane, the first and last step, the mean probability and the mean age.
+        rows: They start with the lane, the first and last step, and the mean probability.
     """
     run, peaks, count = run[origin:], np.zeros(jobs.shape[1], np.float32), 0
     for step in range(jobs[1].max()):
@@ -72,13 +95,13 @@ def call_segments(
                 start, step, whole = _around_peak(track, run, step, low, high)
             if not whole:
                 continue
-            total = age = 0.0
+            total = 0.0
             for inside in range(start, step):
-                total, age = total + track[inside], age + ages[inside, lane]
+                total += track[inside]
             if total < least * (step - start):
                 continue
             if count < len(rows):
                 rows[count, 0], rows[count, 1], rows[count, 2] = lane, origin + start, origin + step - 1
-                rows[count, 3], rows[count, 4] = min(total / (step - start), 1), age / total
+                rows[count, 3] = min(total / (step - start), 1)
             count += 1
     return count

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from coalhmm.analyses.ibd.ages import Clock, clock_of
 from coalhmm.analyses.ibd.layout import Layout
 from coalhmm.analyses.ibd.linkage import copies_of_each_site
 from coalhmm.analyses.ibd.posterior import Weights
@@ -24,6 +25,7 @@ _LAST_HAZARD = 1.2
 _MOST_COPIES = 32
 _LEAST_MISMATCH = 0.003  # relative to an unrelated pair's: even a young tract may end at this very step
 _MOST_SWITCH, _MOST_MISMATCH = 0.1, 0.3  # at a step; relative to an unrelated pair's
+_BY_DISTANCE = 0.25  # the share of frequent switches that go by distance; the rest go by heterozygotes
 
 
 class Tables(NamedTuple):
@@ -31,15 +33,16 @@ class Tables(NamedTuple):
 
     pair: Chain
     weights: Weights
+    clock: Clock
     youngest: Youngest | None
 
     @property
     def uncoupled(self) -> "Tables":
-        return Tables(self.pair, self.weights._replace(switch=0.0), None)
+        return Tables(self.pair, self.weights._replace(switch=0.0), self.clock, None)
 
 
 def time_grid(histories: tuple[SizeHistory, ...], max_time: float) -> Floats:
-    """Intervals that widen geometrically. Old times need few, since only their sum is of interest."""
+    """Intervals that widen geometrically. Old times need few, since they only bound the ages."""
     young = max(2, round(np.log(max_time / _YOUNGEST) / np.log(_YOUNG_RATIO)) + 1)
     last = max(4 * max_time, oldest_start(histories, _LAST_HAZARD))
     old = geometric(1.7 * max_time, last, count=round(np.log(last / max_time) / np.log(_OLD_RATIO)) + 1)
@@ -109,23 +112,22 @@ def tables_of(
             exact=False,
         )
 
-    times, least = (
-        history.interval_means(starts).astype(np.float32),
-        _LEAST_MISMATCH + false / layout.heterozygous,
-    )
+    times, least = history.interval_means(starts), _LEAST_MISMATCH + false / layout.heterozygous
+    clock = clock_of(starts, times[-1], settings.max_time)
     weights = Weights(
-        times[: np.searchsorted(starts, settings.max_time)],
+        clock.young,
         (times / history.mean_time + least).astype(np.float32),
         switch_chance(layout, settings.switch_rate),
     )
     if settings.switch_rate < FREQUENT_SWITCHES:
-        return Tables(chain_under(history), weights, None)
+        return Tables(chain_under(history), weights, clock, None)
     of_four = _youngest_of_four(history)
     switch = float(np.clip(100 * settings.switch_rate * layout.mean_distance, 1e-12, _MOST_SWITCH))
     youngest = Youngest(
         chain_under(of_four),
         (history.interval_masses(starts) / of_four.interval_masses(starts)).astype(np.float32),
-        switch,
+        _BY_DISTANCE * switch,
+        (1 - _BY_DISTANCE) * switch * len(layout.run) / layout.heterozygous,
         float(np.log(switch) / np.log(min(least, _MOST_MISMATCH))),
     )
-    return Tables(chain_under(history), weights._replace(switch=0.0), youngest)
+    return Tables(chain_under(history), weights._replace(switch=0.0), clock, youngest)

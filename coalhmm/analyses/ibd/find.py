@@ -7,21 +7,23 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
+from coalhmm.analyses.ibd.ages import age_classes
 from coalhmm.analyses.ibd.chain import shortest_callable
+from coalhmm.analyses.ibd.findings import LIKELY, Findings, IbdSegments
 from coalhmm.analyses.ibd.model import IbdModel
 from coalhmm.analyses.ibd.noise import USUAL_SWITCHES, with_measured_noise
 from coalhmm.analyses.ibd.settings import IbdSettings
-from coalhmm.analyses.ibd.table import segment_table
+from coalhmm.analyses.ibd.totals import Totals, counted_contigs, pair_keys
 from coalhmm.data.cohort import Cohort
-from coalhmm.data.pairs import ListedPairs, Pairs
+from coalhmm.data.haplotypes import Samples
+from coalhmm.data.pairs import ListedPairs, Pairs, PairsBetween, PairsWithin
 from coalhmm.errors import InputError, readable_bytes
 from coalhmm.prepare.entry import USUAL_ERROR, Source, prepare
 from coalhmm.run.execution import Execution
 from coalhmm.run.plan import contig_parts
-from coalhmm.run.tasks import Part, run_tasks
-from coalhmm.run.workshop import Store, working_in
+from coalhmm.run.tasks import Part, kept_result, run_tasks
+from coalhmm.run.workshop import Store, Workshop, working_in
 from coalhmm.version import __version__
 
 logger = logging.getLogger(__name__)
@@ -43,7 +45,7 @@ def find_ibd(
     seed: int = 1,
     execution: Execution | None = None,
     store: Store = None,
-) -> pd.DataFrame | None:
+) -> IbdSegments | None:
     """Segments in which two haplotypes have a common ancestor less than `max_time` generations ago.
 
     Args:
@@ -51,7 +53,7 @@ def find_ibd(
         data: `"array"` for ascertained SNPs, `"sequence"` if every variant of the called bases is there.
         min_score: Leave out segments with a lower score.
         min_cm: Leave out shorter tracts.
-        pairs: As for `decode_asmc`, with `seed`. Any choice but `"all"` is decoded along its whole length.
+        pairs: As for `decode_asmc`, with `seed`. Only `"all"` and `"between:..."` can be searched.
         search: `"matches"` decodes only around long shared haplotypes, `"all"` decodes every pair
             everywhere, and `"auto"` takes the quicker of the two.
         profile: Cut segments into rows of nearly even probability, down to `min_score`.
@@ -64,8 +66,9 @@ def find_ibd(
     Returns:
         A row for each segment: the haplotypes `first` and `second`, `contig`, the first and last position
         `start` and `end`, the length `cm`, the mean posterior probability of IBD `score`, and the posterior
-        mean `age` in generations if it is IBD. Rows that a phase switch has parted share a `tract`, whose
-        whole length is `tract_cm`. The resolved parameters are in `attrs`.
+        median `age` in generations, whose 95% interval is `age_lower` to `age_upper`. Rows that a phase
+        switch has parted share a `tract`, whose whole length is `tract_cm`. The table's `pairs` has each two
+        individuals' total and kinship, its `roh` each one's F_ROH, and its `attrs` the resolved parameters.
 
     >>> import coalhmm
     >>> alleles = np.random.default_rng(1).integers(0, 2, (2000, 6))
@@ -75,7 +78,48 @@ def find_ibd(
     >>> found = find_ibd(cohort, data="array", max_time=50)
     >>> [(row.first, row.second, round(row.cm)) for row in found.itertuples()]
     [('A_2', 'C_1', 5)]
+    >>> [(row.first, row.second, round(row.kinship, 1)) for row in found.pairs.itertuples()]
+    [('A', 'C', 0.1)]
     """
+    execution = execution or Execution()
+    with working_in(store, execution) as workshop:
+        found = decode_ibd(
+            cohort,
+            workshop,
+            execution,
+            data=data,
+            max_time=max_time,
+            min_score=min_score,
+            min_cm=min_cm,
+            pairs=pairs,
+            search=search,
+            profile=profile,
+            genotype_error=genotype_error,
+            switch_rate=switch_rate,
+            max_gap=max_gap,
+            seed=seed,
+        )
+        return None if found is None else found.in_memory()
+
+
+def decode_ibd(
+    cohort: Source,
+    workshop: Workshop | None,
+    execution: Execution,
+    *,
+    data: str,
+    max_time: float,
+    min_score: float,
+    min_cm: float,
+    pairs: Any,
+    search: str,
+    profile: bool,
+    genotype_error: float | None,
+    switch_rate: float | None,
+    max_gap: float | None,
+    seed: int,
+) -> Findings | None:
+    """The work of `find_ibd`. The rows stay in the `workshop`, if there is one, until they are read."""
     settings = IbdSettings(
         data=data,
         max_time=float(max_time),
@@ -87,10 +131,15 @@ def find_ibd(
         switch_rate=USUAL_SWITCHES if switch_rate is None else switch_rate,
         max_gap=max_gap,
     )
-    if search == "matches" and not (isinstance(pairs, str) and pairs.lower() == "all"):
-        raise InputError("--search matches looks among all pairs. Leave out --pairs, or choose --samples.")
+    if search == "matches" and not (
+        isinstance(pairs, str) and pairs.lower().split(":")[0] in ("all", "between")
+    ):
+        raise InputError(
+            "--search matches looks among all pairs, or between two groups. Leave out --pairs, or choose "
+            "--samples."
+        )
     ready = prepare(cohort, data=data, pairs=pairs, genotype_error=genotype_error, seed=seed)
-    cohort, prior, listed = ready.cohort, ready.prior, _listed(ready.pairs, len(ready.cohort.samples.owner))
+    cohort, prior, listed = ready.cohort, ready.prior, _listed(ready.pairs, ready.cohort.samples)
     if data != "sequence" and len(cohort.samples.owner) < 3:
         raise InputError(
             f"{cohort.source} has only two haplotypes, so an array's allele frequencies are unknown. Load "
@@ -105,18 +154,45 @@ def find_ibd(
             settings.switch_rate,
         )
     model = IbdModel.build(cohort, prior, settings, listed)
-    execution = _within_memory(execution or Execution(), model.thread_bytes(cohort))
+    return _run(cohort, model, listed, _within_memory(execution, model.thread_bytes(cohort)), workshop)
+
+
+def _run(
+    cohort: Cohort, model: IbdModel, listed: Pairs | None, execution: Execution, workshop: Workshop | None
+) -> Findings | None:
+    settings, groups = model.settings, model.groups
     edges = contig_parts([own.num_sites for own in cohort.haplotypes])
-    parts = [Part(partial(model.task_of, cohort.contigs[a:b]), len(model.groups)) for a, b in pairwise(edges)]
-    with working_in(store, execution) as workshop:
-        found = list(run_tasks(parts, (model.parameters, cohort.contigs, prior, listed), execution, workshop))
+    counted = counted_contigs(cohort, max(1 / settings.max_time, settings.min_cm / 100))
+    parts = [
+        Part(partial(model.task_of, cohort.contigs[a:b], counted[a:b]), len(groups))
+        for a, b in pairwise(edges)
+    ]
+    counts, lengths, held = np.zeros(len(counted), np.int64), np.zeros((2, len(counted))), []
+    homozygous, likely = np.zeros((len(cohort.samples.names), len(age_classes(settings.max_time)) - 1)), 0
+    for part, rows in run_tasks(
+        parts, (model.parameters, cohort.contigs, model.prior, listed), execution, workshop
+    ):
+        low, high = edges[part : part + 2]
+        counts[low:high] += np.bincount(rows["contig"], minlength=high - low)
+        likely += int(np.count_nonzero(rows["score"] >= LIKELY))
+        lengths[:, low:high] = rows["lengths"]
+        homozygous[rows["sample"]] += rows["sample_bases"]
+        if not workshop:
+            held.append(rows)
     if execution.shard:
         return None
-    table = segment_table(found, edges, cohort)
-    table.attrs = {**cohort.parameters, **model.parameters, "coalhmm_version": __version__}
-    if table.empty:
+    if not counts.any():
         logger.warning("%s", _why_empty(cohort, model))
-    return table
+    return Findings(
+        partial(kept_result, workshop) if workshop else lambda part, group: held[part * len(groups) + group],
+        edges,
+        groups,
+        counts,
+        likely,
+        homozygous,
+        Totals(cohort, settings.max_time, lengths, groups.listed, groups.between is None),
+        {**cohort.parameters, **model.parameters, "coalhmm_version": __version__},
+    )
 
 
 def _within_memory(execution: Execution, thread_bytes: float) -> Execution:
@@ -127,19 +203,26 @@ def _within_memory(execution: Execution, thread_bytes: float) -> Execution:
     return replace(execution, threads=threads)
 
 
-def _listed(chosen: Pairs, count: int) -> Pairs | None:
-    """None for all pairs. A pair that a list repeats is decoded once."""
-    if isinstance(chosen, ListedPairs):
-        kept = np.sort(
-            np.unique(np.sort([chosen.first, chosen.second], axis=0), axis=1, return_index=True)[1]
-        )
-        return ListedPairs(chosen.first[kept], chosen.second[kept])
-    return None if len(chosen) == count * (count - 1) // 2 else chosen
+def _listed(chosen: Pairs, samples: Samples) -> Pairs | None:
+    """None for all pairs, and otherwise the pairs in order. One that a list repeats is decoded once."""
+    count = len(samples.owner)
+    if isinstance(chosen, PairsBetween):
+        owners = [np.unique(samples.owner[side]) for side in (chosen.one, chosen.other)]
+        one, other = (np.flatnonzero(np.isin(samples.owner, side)) for side in owners)
+        if len(one) * len(other) == len(chosen) and not np.intersect1d(one, other).size:
+            return PairsBetween(one, other)
+    elif not isinstance(chosen, ListedPairs) and len(chosen) == count * (count - 1) // 2:
+        return None
+    if isinstance(chosen, PairsWithin):
+        return chosen
+    first, second = chosen.take(np.arange(len(chosen)))
+    kept = np.unique(pair_keys(first, second, count), return_index=True)[1]
+    kept = kept[np.lexsort((second[kept], first[kept]))]
+    return ListedPairs(first[kept], second[kept])
 
 
 def _why_empty(cohort: Cohort, model: IbdModel) -> str:
-    settings, history, count = model.settings, model.prior.histories[0], len(cohort.samples.owner)
-    pairs = count * (count - 1) // 2 if model.groups.listed is None else len(model.groups.listed)
+    settings, history, pairs = model.settings, model.prior.histories[0], model.groups.num_pairs
     lengths = [100 * contig.morgans for contig in cohort.contigs]
     sites = cohort.num_sites
     needed = max(settings.min_cm, 100 * shortest_callable(history, settings.max_time, settings.min_score))

@@ -54,6 +54,13 @@ def merged(jobs: Ints, partner: Ints) -> Ints:
     return joined
 
 
+def widened(jobs: Ints, partner: Ints, long: int, steps: int) -> Ints:
+    """Coupled jobs of `long` steps go on for as many again: a burst of switches can stop a match early."""
+    margin = long * jobs[:, 4] * (jobs[:, 3] - jobs[:, 2] >= long)
+    jobs[:, 2], jobs[:, 3] = np.maximum(jobs[:, 2] - margin, 0), np.minimum(jobs[:, 3] + margin, steps)
+    return merged(jobs, partner)
+
+
 def in_batches(jobs: Ints, size: int) -> Ints:
     """The jobs in an order that gives each `size` of them similar ranges: a batch decodes their union."""
     stripe = size * math.isqrt(len(jobs) // size + 1)

@@ -48,6 +48,14 @@ class Layout:
         return float(self.distances[np.isfinite(self.distances)].sum()) / max(1, len(self.run))
 
     @cached_property
+    def reach(self) -> Floats:
+        """(2, steps + 1): the cM and the bases before each step. A step reaches halfway to the next."""
+        low, high = (np.array([100 * self.morgans[side], self.bases[side]]) for side in (0, 1))
+        halves = np.pad((low[:, 1:] - high[:, :-1]) * (np.diff(self.run) == 0) / 2, ((0, 0), (1, 1)))
+        widths = (high - low + halves[:, 1:] + halves[:, :-1]) * (self.run >= 0)
+        return np.pad(widths.cumsum(axis=1), ((0, 0), (1, 0)))
+
+    @cached_property
     def heterozygous(self) -> float:
         return max(1.0, heterozygous_sites(self.data))
 

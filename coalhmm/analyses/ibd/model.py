@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from coalhmm.analyses.ibd import jobs
+from coalhmm.analyses.ibd.ages import SPACING
 from coalhmm.analyses.ibd.chain import Tables, shortest_callable, switch_chance, tables_of, time_grid
 from coalhmm.analyses.ibd.decoder import Groups, IbdDecoder
 from coalhmm.analyses.ibd.layout import Layout, count_steps, heterozygous_sites, lay_out
@@ -16,12 +17,12 @@ from coalhmm.analyses.ibd.settings import FREQUENT_SWITCHES, IbdSettings
 from coalhmm.asmc.emissions import Emissions, window_emissions
 from coalhmm.asmc.model import AsmcModel
 from coalhmm.asmc.settings import Settings
-from coalhmm.data.arrays import Array, Ints
+from coalhmm.data.arrays import Array, Bools, Ints
 from coalhmm.data.cohort import Cohort, Contig
 from coalhmm.data.history import Prior
 from coalhmm.data.noise import Noise
 from coalhmm.data.outputs import Request
-from coalhmm.data.pairs import Pairs
+from coalhmm.data.pairs import Pairs, PairsBetween
 from coalhmm.errors import InputError
 from coalhmm.prepare.noisy import NoiseClasses
 from coalhmm.simd import LANES
@@ -57,6 +58,7 @@ class IbdModel:
 
     @classmethod
     def build(cls, cohort: Cohort, prior: Prior, settings: IbdSettings, listed: Pairs | None) -> "IbdModel":
+        """`listed` is None for all pairs. Pairs between two groups must be those of whole individuals."""
         for history in prior.histories:
             if history.hazard(settings.max_time) > _MOST_HAZARD:
                 raise InputError(
@@ -78,19 +80,22 @@ class IbdModel:
         asmc = models(options)
         pair_only = [m.emissions for m in models(replace(options, emission="pair"))] if is_array else None
 
-        count, sites = len(cohort.samples.owner), cohort.num_sites
+        owner, sites = cohort.samples.owner, cohort.num_sites
+        groups = Groups(owner, jobs.partners(cohort.samples, settings.switch_rate > 0), _HAPLOTYPES_FOR_ALL)
+        if isinstance(listed, PairsBetween):
+            groups = replace(groups, between=listed)
+        elif listed is not None:
+            groups = replace(groups, listed=listed, size=_LISTED_PAIRS)
         length = _shortest(prior, settings.max_time, settings.min_score)
         length = max(length, _LENGTH_MARGIN * settings.min_cm / 100)
-        matches = listed is None and settings.search != "all"
+        matches = groups.listed is None and settings.search != "all"
         if matches and settings.search == "auto":
             morgans = sum(contig.morgans for contig in cohort.contigs)
             differences = sum(heterozygous_sites(contig.haplotypes) for contig in cohort.contigs)
             is_selective = differences * length >= _FEWEST_MISMATCHES * morgans
-            matches = is_selective and count * (count - 1) / 2 * sites > _SMALL_JOB
-        shortest, size = None, _HAPLOTYPES_FOR_ALL if listed is None else _LISTED_PAIRS
+            matches = is_selective and groups.num_pairs * sites > _SMALL_JOB
         if matches:
-            shortest, size = length, int(np.clip(count // 16, 32, 128))
-        groups = Groups(jobs.partners(cohort.samples, settings.switch_rate > 0), listed, size)
+            groups = replace(groups, size=int(np.clip(len(owner) // 16, 32, 128)))
         bases = sum(data.called.length for data in cohort.haplotypes)
         return cls(
             settings,
@@ -98,7 +103,7 @@ class IbdModel:
             prior,
             asmc,
             pair_only or [None] * len(asmc),
-            shortest,
+            length if matches else None,
             cohort.noise,
             NoiseClasses.of(cohort),
             sites / bases,
@@ -115,17 +120,19 @@ class IbdModel:
         }
 
     def thread_bytes(self, cohort: Cohort) -> float:
-        """About what a thread holds: each lane's symbols, and if all is decoded its posterior and age."""
+        """About what a thread holds: each lane's symbols, and if all is decoded its posteriors."""
         steps = max(count_steps(contig, self.settings.data, self.mean_time) for contig in cohort.contigs)
-        tracks = 17 if self.settings.switch_rate >= FREQUENT_SWITCHES else 8
+        tracks = (4 + 4 * len(self.asmc[0].grid) / SPACING) * (
+            1 + (self.settings.switch_rate >= FREQUENT_SWITCHES)
+        )
         return 2e6 + steps * LANES * (3 + tracks * (self.shortest is None))
 
     @property
     def mean_time(self) -> float:
         return max(history.mean_time for history in self.prior.histories)
 
-    def task_of(self, contigs: Sequence[Contig]) -> Callable[[int], Mapping[str, Array]]:
-        return self.prepare(contigs).rows
+    def task_of(self, contigs: Sequence[Contig], counted: Bools) -> Callable[[int], Mapping[str, Array]]:
+        return replace(self.prepare(contigs), counted=counted).rows
 
     def _kinds_of(self, first: Ints, second: Ints) -> Ints:
         return np.array([self.prior.history_of(first, second), self.classes(first, second)])
@@ -163,6 +170,17 @@ class IbdModel:
         index, least_length = None, _LEAST_SHARE * _shortest(self.prior, settings.max_time, 0.1)
         if self.shortest is not None:
             switch = switch_chance(layout, settings.switch_rate)
-            index = build_index(layout, partner, self.shortest, self._searched_error(), switch)
+            index = build_index(
+                layout, partner, self.shortest, self._searched_error(), switch, self.groups.between
+            )
         tables_for = cache(partial(self._tables, layout))
-        return IbdDecoder(settings, self.groups, layout, index, self._kinds_of, tables_for, least_length)
+        return IbdDecoder(
+            settings,
+            self.groups,
+            layout,
+            index,
+            self._kinds_of,
+            tables_for,
+            least_length,
+            np.ones(len(contigs), bool),
+        )

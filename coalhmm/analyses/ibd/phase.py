@@ -2,7 +2,9 @@
 
 import numpy as np
 
+from coalhmm.analyses.ibd.ages import SPACING
 from coalhmm.analyses.ibd.jobs import QUARTET
+from coalhmm.analyses.ibd.posterior import Tracks
 from coalhmm.analyses.ibd.youngest import Youngest
 from coalhmm.data.arrays import Array, Floats, Ints
 from coalhmm.jit import helper, kernel
@@ -35,7 +37,7 @@ def untangle(
     """Swap the lanes of `symbols`, so that a tract stays in one. Returns whether there is any tract.
 
     Args:
-        shared: From `shared_posterior`. A tract is a stretch where it is `least` or more.
+        shared: The youngest pairing's probability. A tract is a stretch where it is `least` or more.
         jobs: (2, lanes): the steps to look from and up to.
         flips: (quartets, steps), written: lane `l` now shows what was in lane `l ^ flip`.
         leads: Likewise: the lane that now holds the tract, or `NO_LANE`.
@@ -65,16 +67,25 @@ def untangle(
                     was[lane] = own[step, lane]
                 for lane in range(QUARTET):
                     own[step, lane] = was[lane ^ flips[quartet, step]]
+            if youngest.chain.counts and step and flips[quartet, step] != flips[quartet, step - 1]:
+                for lane in range(QUARTET):  # the switch lies inside one of these windows
+                    own[step - 1, lane], own[step, lane] = (
+                        min(own[step - 1, lane], 1),
+                        min(own[step, lane], 1),
+                    )
     return any_tract
 
 
 @kernel
-def copy_leads(leads: Array, steps: int, source: Array, target: Array) -> None:
+def copy_leads(leads: Array, steps: int, source: Tracks, target: Tracks) -> None:
     for quartet in range(len(leads)):
         for step in range(steps):
             if leads[quartet, step] != NO_LANE:
                 lane = QUARTET * quartet + leads[quartet, step]
-                target[step, lane] = source[step, lane]
+                target.probability[step, lane] = source.probability[step, lane]
+                kept = step // SPACING
+                for state in range(source.posteriors.shape[1] * (step % SPACING == 0)):
+                    target.posteriors[kept, state, lane] = source.posteriors[kept, state, lane]
 
 
 @kernel
@@ -82,9 +93,9 @@ def cut_at_flips(calls: Floats, flips: Array, origin: int, jobs: Ints, rows: Flo
     """Count the pieces of `calls` between flips, and write them while `rows` has room.
 
     Args:
-        calls: From `call_segments`.
+        calls: From `date_calls`.
         jobs: (2 or more, lanes): the haplotypes of each lane.
-        rows: Of two haplotypes, the first and last step, score, age, and 1 if the row opens a tract.
+        rows: Of two haplotypes, the first and last step, 1 if the row opens a tract, the score and the ages.
     """
     count = 0
     for call in calls:
@@ -96,6 +107,8 @@ def cut_at_flips(calls: Floats, flips: Array, origin: int, jobs: Ints, rows: Flo
             if count < len(rows):
                 shown, row = lane ^ own[step - origin], rows[count]
                 row[0], row[1], row[2], row[3] = jobs[0, shown], jobs[1, shown], start, step
-                row[4], row[5], row[6] = call[3], call[4], start == call[1]
+                row[4] = start == call[1]
+                for column in range(3, len(call)):
+                    row[column + 2] = call[column]
             start, count = step + 1, count + 1
     return count

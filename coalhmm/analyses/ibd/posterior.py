@@ -9,6 +9,8 @@ own, and takes a share of its neighbour's wherever the four emissions make a swi
 from typing import Any, NamedTuple
 
 from coalhmm import simd
+from coalhmm.analyses.ibd.ages import SPACING
+from coalhmm.analyses.ibd.youngest import Youngest, step_back, step_forward
 from coalhmm.asmc.posterior import Scratch, stretch_of
 from coalhmm.asmc.sweep import BACKWARD, FORWARD, NEUTRAL, Batch, Chain, advance, copy_scaled
 from coalhmm.data.arrays import Array
@@ -21,9 +23,21 @@ _LEAST_ODDS = 0.02  # of a switch; lower ones are taken as zero, which saves mos
 class Weights(NamedTuple):
     """What is summed over the states, as float32."""
 
-    young_times: Array  # the mean time of each state under the limit
+    young: int  # the number of states under the limit
     mismatch: Array  # each state's relative chance of a mismatch
     switch: float  # the chance of a switch at a heterozygous step; 0 if the lanes are unrelated
+
+
+class Tracks(NamedTuple):
+    """What decoding gives, from its first step on."""
+
+    probability: Array  # (steps, lanes): P(T < limit)
+    posteriors: Array  # (steps / SPACING, states, lanes)
+
+
+def make_tracks(steps: int, states: int) -> Tracks:
+    kept = -(-steps // SPACING)
+    return Tracks(simd.aligned(steps), simd.aligned(kept * states).reshape(kept, states, LANES))
 
 
 @helper
@@ -66,17 +80,18 @@ def _switch(
 
 
 @helper
-def report(weights: Weights, step: int, joint: Any, mass: Any, probability: Array, ages: Array) -> None:
-    young, age, scale = splat(0), splat(0), 1 / mass
-    for state in range(len(weights.young_times)):
+def _report(states: int, weights: Weights, step: int, joint: Any, mass: Any, tracks: Tracks) -> None:
+    young, scale = splat(0), 1 / mass
+    for state in range(weights.young):
         young += load(joint, state)
-        age += load(joint, state) * weights.young_times[state]
-    store(probability, step, young * scale)
-    store(ages, step, age * scale)
+    store(tracks.probability, step, young * scale)
+    if step % SPACING == 0:
+        for state in range(states):
+            store(tracks.posteriors, step // SPACING * states + state, load(joint, state) * scale)
 
 
 @helper
-def start_from_prior(chain: Chain, vector: Any) -> None:
+def _start_from_prior(chain: Chain, vector: Any) -> None:
     for state in range(len(chain.rates)):
         store(vector, state, splat(chain.emissions[NEUTRAL, state, 0]))
 
@@ -84,24 +99,24 @@ def start_from_prior(chain: Chain, vector: Any) -> None:
 @bare_kernel
 def young_posterior(
     chain: Chain,
+    youngest: Youngest | None,
     batch: Batch,
     weights: Weights,
     origin: int,
     end: int,
     scratch: Scratch,
-    probability: Array,
-    ages: Array,
+    tracks: Tracks,
 ) -> None:
     """Decode the steps from `origin` up to `end`.
 
-    From their first rows on, `probability` gets P(T < limit) and `ages` gets E[T; T < limit].
+    With `youngest`, whose chain `chain` then is, every lane of a quartet gets the posterior of its youngest.
     """
     mode = simd.flush_to_zero()
     steps, states, stretch = end - origin, len(chain.rates), scratch.stretch
     size, one = states * LANES, splat(1)
     totals, beta_totals = pointer(scratch.forward_totals, 0), pointer(scratch.backward_totals, 0)
     beta, stretches = pointer(scratch.backward, 0), -(-steps // stretch)
-    start_from_prior(chain, scratch.checkpoints)
+    _start_from_prior(chain, scratch.checkpoints)
     for visit in range(2 * stretches - 1):
         returning = visit >= stretches - 1
         part, first, stop = stretch_of(visit, steps, stretch)
@@ -109,20 +124,26 @@ def young_posterior(
         copy_scaled(chain, pointer(scratch.checkpoints, part * size), source, one, totals)
         for step in range(origin + first, origin + stop):
             target = pointer(source, size) if returning else source
-            if weights.switch and _switch(chain, batch, weights, step, source, target, totals):
-                source = target
-            advance(chain, batch, step, FORWARD, source, target, target, totals)
+            if youngest is None:
+                if weights.switch and _switch(chain, batch, weights, step, source, target, totals):
+                    source = target
+                advance(chain, batch, step, FORWARD, source, target, target, totals)
+            else:
+                step_forward(youngest, batch, step, source, target, totals)
             source = target
         if not returning:
             copy_scaled(chain, source, pointer(scratch.checkpoints, (part + 1) * size), one, totals)
             continue
         if stop == steps:
-            start_from_prior(chain, beta)
+            _start_from_prior(chain, beta)
             copy_scaled(chain, beta, beta, one, beta_totals)
         for step in range(origin + stop - 1, origin + first - 1, -1):
-            if weights.switch:
-                _switch(chain, batch, weights, step, beta, beta, beta_totals)
-            mass = advance(chain, batch, step, BACKWARD, beta, beta, source, beta_totals)[0]
-            report(weights, step - origin, source, mass, probability, ages)
+            if youngest is None:
+                if weights.switch:
+                    _switch(chain, batch, weights, step, beta, beta, beta_totals)
+                mass = advance(chain, batch, step, BACKWARD, beta, beta, source, beta_totals)[0]
+            else:
+                mass = step_back(youngest, batch, step, end - 1, beta, source, totals)
+            _report(states, weights, step - origin, source, mass, tracks)
             source = pointer(source, -size)
     simd.restore(mode)

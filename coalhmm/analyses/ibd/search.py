@@ -12,6 +12,7 @@ from coalhmm.analyses.ibd.layout import Layout
 from coalhmm.data import bits
 from coalhmm.data.arrays import Array, Floats, Ints, Words
 from coalhmm.data.mismatches import mismatch_word
+from coalhmm.data.pairs import PairsBetween
 from coalhmm.jit import bare_kernel, helper, kernel
 
 _LEAST_EVIDENCE = 3.0  # mismatches that an unrelated pair expects in a window
@@ -35,7 +36,8 @@ class Index(NamedTuple):
     morgans: Floats  # (2, markers): where a tract may be taken to start and end if a match does here
     evidence: Floats  # (markers + 1,): the mismatches that an unrelated pair expects before each marker
     windows: Ints  # (windows, 4): the first marker and the end of the window, and of its run
-    following: Array  # (windows, haplotypes) int32: the next haplotype that matches, or 0
+    following: Array  # (windows, haplotypes) int32: the next haplotype that matches, or -1
+    firsts: Ints  # the haplotypes whose matches are sought
     steps: Ints  # (markers, 2): the steps to decode from and up to, if a match starts or ends here
     partner: Ints
     shortest: float  # Morgans
@@ -82,12 +84,17 @@ def _windows(
 
 
 @kernel
-def _link(alleles: Words, windows: Ints, keys: Words, latest: Array, following: Array) -> None:
-    """Fill `following`, through a hash table `latest` whose size is a power of two."""
+def _link(
+    alleles: Words, windows: Ints, order: Ints, listed: int, keys: Words, latest: Array, following: Array
+) -> None:
+    """Fill `following`, through a hash table `latest` whose size is a power of two.
+
+    The first `listed` haplotypes of `order` join the front of their lists. The others only point to them.
+    """
     for window in range(len(windows)):
         start, last = windows[window, 0], windows[window, 1] - 1
         latest[:] = -1
-        for haplotype in range(len(alleles) - 1, -1, -1):
+        for place, haplotype in enumerate(order):
             key = np.uint64(0)
             for word in range(start >> 6, (last >> 6) + 1):
                 value = alleles[haplotype, word]
@@ -101,17 +108,26 @@ def _link(alleles: Words, windows: Ints, keys: Words, latest: Array, following: 
             slot = np.int64(key >> np.uint64(32)) & (len(latest) - 1)
             while latest[slot] >= 0 and keys[latest[slot]] != key:
                 slot = (slot + 1) & (len(latest) - 1)
-            following[window, haplotype] = max(latest[slot], 0)
-            latest[slot] = haplotype
+            following[window, haplotype] = latest[slot]
+            if place < listed:
+                latest[slot] = haplotype
 
 
-def build_index(layout: Layout, partner: Ints, shortest: float, error: float, switch: float) -> Index:
+def build_index(
+    layout: Layout,
+    partner: Ints,
+    shortest: float,
+    error: float,
+    switch: float,
+    between: PairsBetween | None = None,
+) -> Index:
     """An index that finds every exact match of half of `shortest` Morgans, if it holds enough markers.
 
     In noisy data it looks for shorter ones, so that a tract still holds an unbroken match.
 
     Args:
         error, switch: The chance of a miscalled allele, and of a switch at a heterozygous site.
+        between: Match one group only with another.
     """
     data, (chosen, diversity) = layout.data, _markers(layout)
     alleles = filled = bits.take_sites(data.alleles, data.num_sites, chosen)
@@ -133,18 +149,23 @@ def build_index(layout: Layout, partner: Ints, shortest: float, error: float, sw
     windows = windows[: _windows(morgans, evidence, run_edges, shortest / 3, least, windows)].copy()
     following = np.empty((len(windows), len(alleles)), np.int32)
     table = np.empty(2 << len(alleles).bit_length(), np.int32)
-    _link(filled, windows, np.empty(len(alleles), np.uint64), table, following)
+    firsts = np.arange(len(alleles)) if between is None else between.one
+    listed = firsts if between is None else between.other
+    order = np.append(listed[::-1], np.setdiff1d(firsts, listed))
+    _link(filled, windows, order, len(listed), np.empty(len(alleles), np.uint64), table, following)
 
     # A match that reaches the last marker of a run is decoded to the run's end.
     step_edges = np.append(np.flatnonzero(np.diff(layout.run, prepend=-2)), len(layout.run))
     place, steps = np.searchsorted(step_edges, step, "right"), np.column_stack([step, step + 1])
-    firsts, lasts = run_edges[:-1], run_edges[1:] - 1
-    steps[firsts, 0], steps[lasts, 1] = step_edges[place[firsts] - 1], step_edges[place[lasts]]
+    starts, lasts = run_edges[:-1], run_edges[1:] - 1
+    steps[starts, 0], steps[lasts, 1] = step_edges[place[starts] - 1], step_edges[place[lasts]]
     inward = np.searchsorted(evidence, [evidence[:-1] + _TRIM, evidence[1:] - _TRIM]) - 1
     sizes = np.diff(run_edges)
-    morgans = morgans[np.clip(inward, np.repeat(firsts, sizes), np.repeat(lasts, sizes))]
+    morgans = morgans[np.clip(inward, np.repeat(starts, sizes), np.repeat(lasts, sizes))]
     costs = -np.log(np.maximum([2 * error, switch], [1e-4, 1e-300]))
-    return Index(alleles, unobserved, morgans, evidence, windows, following, steps, partner, shortest, *costs)
+    return Index(
+        alleles, unobserved, morgans, evidence, windows, following, firsts, steps, partner, shortest, *costs
+    )
 
 
 @helper
@@ -195,13 +216,13 @@ def _extend(index: Index, one: int, other: int, at: int, limit: int, way: int) -
 def _search(index: Index, low: int, high: int, reached: Ints, out: Ints) -> int:
     """Write candidates to `out` while it has room, and count them all."""
     count = 0
-    for one in range(low, high):
-        base = (one - low) * len(index.evidence)  # so that `reached` never needs clearing
+    for number in range(low, high):
+        one, base = index.firsts[number], (number - low) * len(index.evidence)  # `reached` needs no clearing
         for window in range(len(index.windows)):
             start, stop = index.windows[window, 0], index.windows[window, 1]
             before, after = index.windows[window, 2] - 1, index.windows[window, 3]
             other = one
-            while index.following[window, other]:
+            while index.following[window, other] >= 0:
                 other = index.following[window, other]
                 if reached[other] >= base + stop:
                     continue
@@ -217,7 +238,8 @@ def _search(index: Index, low: int, high: int, reached: Ints, out: Ints) -> int:
                 if not switched_right:
                     reached[other] = base + right
                 if count < len(out):
-                    out[count, 0], out[count, 1], out[count, 4] = one, other, switched_left or switched_right
+                    out[count, 0], out[count, 1] = min(one, other), max(one, other)
+                    out[count, 4] = switched_left or switched_right
                     out[count, 2] = index.steps[max(far_left - _MARGIN, before + 1), 0]
                     out[count, 3] = index.steps[min(far_right + _MARGIN, after - 1), 1]
                 count += 1
@@ -225,7 +247,7 @@ def _search(index: Index, low: int, high: int, reached: Ints, out: Ints) -> int:
 
 
 def find_matches(index: Index, low: int, high: int) -> Ints:
-    """The matches of the haplotypes from `low` up to `high` with later ones.
+    """The matches of `index.firsts[low:high]` with later haplotypes, or with those of the other group.
 
     Each row has the two haplotypes, the steps to decode from and up to, and whether the phase switched.
     """

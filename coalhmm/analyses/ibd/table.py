@@ -1,46 +1,19 @@
-"""The table of segments."""
+"""The files of segments and of their totals."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from coalhmm.analyses.ibd.tracts import opened_by
-from coalhmm.data.arrays import Array
-from coalhmm.data.cohort import Cohort
+from coalhmm.analyses.ibd.findings import IbdSegments
 from coalhmm.errors import require_choice
 from coalhmm.io.output import Files, publish
-from coalhmm.io.tables import write_table
+from coalhmm.io.tables import beside, write_blocks
 
-_DECIMALS = {"cm": 4, "score": 4, "age": 1, "tract_cm": 4}
-
-
-def segment_table(
-    found: Iterable[tuple[int, Mapping[str, Array]]], edges: Sequence[int], cohort: Cohort
-) -> pd.DataFrame:
-    """Tracts in the order of their contig, pair and start. Names are categories, in the input's order.
-
-    `found` has the rows of each task, with the number of its group of contigs, which have these `edges`.
-    """
-    blocks = [{**rows, "contig": rows["contig"] + edges[part]} for part, rows in found]
-    own = {name: np.concatenate([rows.pop(name) for rows in blocks]) for name in list(blocks[0])}
-    names, contigs = cohort.samples.haplotype_names, [data.contig for data in cohort.haplotypes]
-    head = opened_by(own["opens_tract"])
-    order = np.lexsort((own["start"][head], own["second"][head], own["first"][head], own["contig"]))
-    whole = all(contig.haplotypes.positions.dtype.kind == "i" for contig in cohort.contigs)
-    return pd.DataFrame(
-        {
-            "first": pd.Categorical.from_codes(own["first"][order], names),
-            "second": pd.Categorical.from_codes(own["second"][order], names),
-            "contig": pd.Categorical.from_codes(own["contig"][order], contigs),
-            **{name: own[name][order].astype(np.int64 if whole else np.float64) for name in ("start", "end")},
-            **{name: own[name][order] for name in ("cm", "score", "age")},
-            "tract": np.cumsum(own["opens_tract"][order]),
-            "tract_cm": own["tract_cm"][order],
-        }
-    )
+TOTALS = (".pairs", ".roh")  # what the names of the tables beside the segments' add
+_DECIMALS = {"cm": 4, "score": 4, "age": 1, "kinship": 7, "froh": 7}  # by a name's first word
 
 
 def _as_hap_ibd(segments: pd.DataFrame) -> pd.DataFrame:
@@ -53,10 +26,23 @@ def _as_hap_ibd(segments: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(columns, segments.index).join(segments[["contig", "start", "end", "cm"]])
 
 
-def segment_files(segments: pd.DataFrame, path: str | Path, format: str) -> Files:
+def _decimals(name: str) -> int | None:
+    return _DECIMALS.get(name.removeprefix("tract_").split("_")[0])
+
+
+_write = partial(write_blocks, digits=12, decimals=_decimals)
+
+
+def segment_files(segments: Iterable[pd.DataFrame], path: str | Path, format: str) -> Files:
     require_choice("The format", format, ("coalhmm", "hap-ibd"))
-    table, ours = segments.astype(dict.fromkeys(_DECIMALS, np.float64)).round(_DECIMALS), format == "coalhmm"
-    return {Path(path): partial(write_table, table if ours else _as_hap_ibd(table), header=ours, digits=12)}
+    ours = format == "coalhmm"
+    return {Path(path): partial(_write, segments if ours else map(_as_hap_ibd, segments), header=ours)}
+
+
+def total_files(pairs: Iterable[pd.DataFrame], roh: pd.DataFrame, path: str | Path) -> Files:
+    return {
+        beside(path, word): partial(_write, own) for word, own in zip(TOTALS, (pairs, [roh]), strict=True)
+    }
 
 
 def write_segments(
@@ -64,6 +50,10 @@ def write_segments(
 ) -> None:
     """Write `find_ibd`'s table with tabs, or commas if `path` ends in `.csv`; gzipped if it ends in `.gz`.
 
-    The format `"hap-ibd"` has that program's columns and, like it, no header.
+    The format `"hap-ibd"` has that program's columns and, like it, no header. A table that still has its
+    totals gets them beside it, as from the command.
     """
-    publish(segment_files(segments, path, format), force=force, provenance=segments.attrs)
+    files = segment_files([segments], path, format)
+    if isinstance(segments, IbdSegments):
+        files = {**files, **total_files([segments.pairs], segments.roh, path)}
+    publish(files, force=force, provenance=segments.attrs)

@@ -8,18 +8,19 @@ The other three lanes emit as unrelated haplotypes do. So a tract is counted onc
 from typing import Any, NamedTuple
 
 from coalhmm import simd
-from coalhmm.analyses.ibd.posterior import Weights, report, start_from_prior
-from coalhmm.asmc.posterior import Scratch, stretch_of
-from coalhmm.asmc.sweep import BACKWARD, FORWARD, Batch, Chain, copy_scaled, emission_of, emit_irregular
+from coalhmm.asmc.sweep import BACKWARD, FORWARD, NEUTRAL, Batch, Chain, emission_of, emit_irregular
 from coalhmm.data.arrays import Array
-from coalhmm.jit import bare_kernel, helper
-from coalhmm.simd import LANES, exchange, load, pointer, splat, store
+from coalhmm.jit import helper
+from coalhmm.simd import exchange, load, pointer, splat, store
+
+MOST_SWITCH = 0.25  # for an individual, at one step
 
 
 class Youngest(NamedTuple):
     chain: Chain  # with the prior of the youngest of four pairs
     to_pair_prior: Array  # float32: each state's prior mass for one pair, over that
-    switch: float  # the chance that an individual switches at a step
+    switch: float  # the chance that an individual switches at any step
+    at_heterozygote: float  # what each of its heterozygotes there adds to that
     switch_cost: float  # in mismatches
 
 
@@ -30,7 +31,29 @@ def _over_quartet(vector: Any) -> Any:
 
 
 @helper
-def _move(chain: Chain, switch: float, step: int, rise: int, source: Any, moved: Any) -> None:
+def _switches(youngest: Youngest, batch: Batch, step: int) -> tuple[Any, Any]:
+    """Each individual's chance of a switch on entering `step`.
+
+    If a lane holds a tract, its twin's mismatches are that individual's heterozygotes.
+    """
+    shown = simd.to_floats(simd.load_indices(batch.symbols, step * batch.symbols.shape[1]))
+    one, other = exchange(shown, 1), exchange(shown, 2)
+    if youngest.chain.counts:
+        one, other = one + shown, other + shown
+    else:
+        one = simd.if_less((one - shown) * (one - shown), 0.5, 0.0, 1.0)
+        other = simd.if_less((other - shown) * (other - shown), 0.5, 0.0, 1.0)
+    one, other = (
+        one * youngest.at_heterozygote + youngest.switch,
+        other * youngest.at_heterozygote + youngest.switch,
+    )
+    return simd.if_less(one, MOST_SWITCH, one, MOST_SWITCH), simd.if_less(
+        other, MOST_SWITCH, other, MOST_SWITCH
+    )
+
+
+@helper
+def _move(chain: Chain, switches: Any, step: int, rise: int, source: Any, moved: Any) -> None:
     """Into `step`, as in `sweep`. The result sums to about 1 over each quartet once it has emitted."""
     states = len(chain.rates)
     move = pointer(chain.moves, chain.steps[step + (rise == BACKWARD), 0] * 3 * states)
@@ -38,16 +61,17 @@ def _move(chain: Chain, switch: float, step: int, rise: int, source: Any, moved:
     for state in range(states - 1, -1, -1):
         store(moved, state, above * move[3 * state + 2 - rise])
         above += 0.25 * _over_quartet(load(source, state))
-    scale = 0.25 / above
+    scale, (one, other) = 0.25 / above, switches
+    neither = 1 - one - other
     for state in range(states):
         own = load(source, state)
-        switched = own * (1 - 2 * switch) + (exchange(own, 1) + exchange(own, 2)) * switch
+        switched = own * neither + exchange(own, 1) * one + exchange(own, 2) * other
         store(moved, state, (load(moved, state) + below + switched * move[3 * state + 1]) * scale)
         below += _over_quartet(own) * (0.25 * move[3 * state + rise])
 
 
 @helper
-def _emit(youngest: Youngest, batch: Batch, step: int, moved: Any, target: Any) -> None:
+def _emit(youngest: Youngest, batch: Batch, step: int, switches: Any, moved: Any, target: Any) -> None:
     """Each lane's emission, relative to what it would be for an unrelated pair."""
     chain = youngest.chain
     table, width, decay, symbol = emission_of(chain, batch, step)
@@ -58,50 +82,33 @@ def _emit(youngest: Youngest, batch: Batch, step: int, moved: Any, target: Any) 
         emit_irregular(chain, batch, step, target)
     for state in range(states):
         unrelated += load(target, state) * youngest.to_pair_prior[state]
-    scale = 1 / unrelated
+    # A switch inside a window leaves it many mismatches on both haplotypes.
+    scale, floor = 1 / unrelated, (switches[0] + switches[1]) * (0.5 * chain.counts)
     for state in range(states):
-        store(target, state, load(target, state) * scale * load(moved, state))
+        store(
+            target,
+            state,
+            (load(target, state) * scale + floor * chain.emissions[NEUTRAL, state, 0]) * load(moved, state),
+        )
 
 
-@bare_kernel
-def shared_posterior(
-    youngest: Youngest,
-    batch: Batch,
-    weights: Weights,
-    origin: int,
-    end: int,
-    scratch: Scratch,
-    probability: Array,
-    ages: Array,
-) -> None:
-    """Like `young_posterior`, but every lane of a quartet gets the posterior of its youngest."""
-    mode, chain = simd.flush_to_zero(), youngest.chain
-    steps, states, stretch = end - origin, len(chain.rates), scratch.stretch
-    size, one, stretches = states * LANES, splat(1), -(-steps // stretch)
-    moved, spare = pointer(scratch.forward_totals, 0), pointer(scratch.backward_totals, 0)
-    beta = pointer(scratch.backward, 0)
-    start_from_prior(chain, scratch.checkpoints)
-    start_from_prior(chain, beta)
-    for visit in range(2 * stretches - 1):
-        returning = visit >= stretches - 1
-        part, first, stop = stretch_of(visit, steps, stretch)
-        source = pointer(scratch.vectors, 0)
-        copy_scaled(chain, pointer(scratch.checkpoints, part * size), source, one, spare)
-        for step in range(origin + first, origin + stop):
-            _move(chain, youngest.switch, step, FORWARD, source, moved)
-            source = pointer(source, size) if returning else source
-            _emit(youngest, batch, step, moved, source)
-        if not returning:
-            copy_scaled(chain, source, pointer(scratch.checkpoints, (part + 1) * size), one, spare)
-            continue
-        for step in range(origin + stop - 1, origin + first - 1, -1):
-            _move(chain, youngest.switch, step, BACKWARD, beta, moved)
-            mass = splat(0)
-            for state in range(states):
-                joint = _over_quartet(load(source, state) * load(moved, state))
-                store(source, state, joint)
-                mass += joint
-            report(weights, step - origin, source, mass, probability, ages)
-            _emit(youngest, batch, step, moved, beta)
-            source = pointer(source, -size)
-    simd.restore(mode)
+@helper
+def step_forward(youngest: Youngest, batch: Batch, step: int, source: Any, target: Any, moved: Any) -> None:
+    switches = _switches(youngest, batch, step)
+    _move(youngest.chain, switches, step, FORWARD, source, moved)
+    _emit(youngest, batch, step, switches, moved, target)
+
+
+@helper
+def step_back(
+    youngest: Youngest, batch: Batch, step: int, last: int, beta: Any, joint: Any, moved: Any
+) -> Any:
+    """Turn the forward vector `joint` into the whole quartet's joint one, and return its mass."""
+    _move(youngest.chain, _switches(youngest, batch, min(step + 1, last)), step, BACKWARD, beta, moved)
+    mass = splat(0)
+    for state in range(len(youngest.chain.rates)):
+        both = _over_quartet(load(joint, state) * load(moved, state))
+        store(joint, state, both)
+        mass += both
+    _emit(youngest, batch, step, _switches(youngest, batch, step), moved, beta)
+    return mass

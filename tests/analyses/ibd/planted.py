@@ -5,6 +5,7 @@ import numpy as np
 import coalhmm
 
 SPACING = 5000
+GIVEN = {"recombination_rate": 1e-8, "learn_map": False, "population_size": 10_000}
 ONE_THREAD = coalhmm.Execution(threads=1)
 
 
@@ -30,7 +31,7 @@ def haplotypes(matrix, positions=None, **options):
 
 
 def load(source, **options):
-    return coalhmm.load(source, **{"recombination_rate": 1e-8, "population_size": 10_000} | options)
+    return coalhmm.load(source, **GIVEN | options)
 
 
 def find(source, **options):

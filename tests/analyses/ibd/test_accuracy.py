@@ -3,6 +3,7 @@
 from functools import cache
 
 import msprime
+import numpy as np
 import pytest
 
 from coalhmm.bench import PrecisionRecall, Scenario, evaluate, perturb, run_method, simulate
@@ -20,19 +21,23 @@ def dataset(data="array", noisy=False):
 
 
 def measure(data, **parameters):
-    """Average precision, and the ratios of the claimed to the true share of IBD and age in the calls."""
+    """Average precision, the claimed over the true share of IBD in the calls, and how their ages hold."""
     options = {"pairs": 1, "outputs": ["segments"], "max_time": MAX_TIME}
     outcome = run_method(data, "ibd", parameters, **options)
     assert outcome.ok, outcome.status
     segments, pairs, at = outcome.estimate.segments, data.pairs("all"), data.positions[::10]
     scores = segment_scores(segments, *pairs, at)
-    ages = segment_scores(segments.assign(score=segments["age"]), *pairs, at)
     truth = data.true_tmrca(*pairs, at)
     called, is_ibd = scores > 0, truth < MAX_TIME
+    middles = np.searchsorted(at, (segments["start"] + segments["end"]) / 2).clip(max=len(at) - 1)
+    pair = np.zeros((pairs[1].max() + 1,) * 2, np.int64)
+    pair[pairs] = np.arange(len(pairs[0]))
+    times = truth[pair[segments["first"], segments["second"]], middles]
     return {
+        "older": np.mean(times > segments["age"]),
+        "covered": np.mean((segments["age_lower"] <= times) & (times <= segments["age_upper"])),
         "precision": PrecisionRecall.of(scores, is_ibd).area(),
         "calibration": scores[called].mean() / is_ibd[called].mean(),
-        "age": ages[called & is_ibd].mean() / truth[called & is_ibd].mean(),
         **{name: outcome.estimate.extra[name] for name in ("genotype_error", "switch_rate")},
     }
 
@@ -41,7 +46,8 @@ FLOORS = {("array", False): 0.78, ("array", True): 0.76, ("sequence", False): 0.
 
 
 def passes(found, floor):
-    return found["precision"] > floor and abs(found["calibration"] - 1) < 0.1 and abs(found["age"] - 1) < 0.1
+    ages_hold = abs(found["older"] - 0.5) < 0.07 and abs(found["covered"] - 0.95) < 0.04
+    return found["precision"] > floor and abs(found["calibration"] - 1) < 0.1 and ages_hold
 
 
 @pytest.mark.parametrize(("data", "noisy"), FLOORS)

@@ -6,12 +6,14 @@ import numpy as np
 import pytest
 
 import coalhmm
+from coalhmm.bench.arrays import ascertain
 from coalhmm.data.noise import Noise
 from coalhmm.prepare.entry import prepare
 from tests.analyses.ibd.planted import ONE_THREAD
 from tests.prepare.inbred import (
     CM_PER_MB,
     as_array,
+    haplotypes,
     load,
     share,
     usual,
@@ -51,6 +53,18 @@ def test_relatives_share_their_true_length_and_no_base_twice(data, diploids, err
         same = between(clean, row.one, row.other)
         unfounded += row.cm * (not ((same["start"] < row.end) & (same["end"] > row.start)).any())
     assert unfounded < 0.02 * found["cm"].sum()
+
+
+def test_one_tract_on_an_array_is_enough_to_show_heavy_noise():
+    (positions, matrix), lengths = usual(12), []
+    positions, matrix = positions[matrix.any(axis=1)], matrix[matrix.any(axis=1)]
+    for start in (2, 8, 12, 20):
+        chosen = ascertain(haplotypes(positions, matrix), 6750, np.random.default_rng(start))
+        genome = share(positions[chosen], matrix[chosen], 0, 2, [(start, start + 6)])
+        found = likely(load(with_call_errors(*genome, 0.005, 5), population_size=10_000), "array")
+        assert found.attrs["switch_rate"] > 2
+        lengths.append(between(found, 0, 1)["cm"].sum() / (6 * CM_PER_MB))
+    assert 0.85 < min(lengths) <= np.mean(lengths) < 1.1
 
 
 def test_rows_name_the_haplotypes_that_match():
