@@ -60,6 +60,7 @@ class SinglePairs:
             coalhmm.Haplotypes.from_matrix(matrix, positions[order], span=(0, self.trees[0].sequence_length)),
             mutation_rate=self.mutation_rate,
             recombination_rate=self.recombination_rate,
+            learn_map=False,  # the pairs are independent, and the rate is the true map
             demography=prior or self.history,
             find_gaps=False,
             assume_sequence=True,

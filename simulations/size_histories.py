@@ -85,5 +85,6 @@ def as_cohort(trees: tskit.TreeSequence, history: History, *, give_rate: bool = 
         coalhmm.Haplotypes.from_matrix(trees.genotype_matrix(), trees.sites_position, span=span),
         mutation_rate=history.mutation_rate,
         recombination_rate=history.recombination_rate if give_rate else None,
+        learn_map=False,  # the true map is flat
         find_gaps=False,
     )

@@ -55,7 +55,9 @@ def replicate(panel: str, value: float, seed: int, haplotypes: int, length: int,
         key, haplotypes=haplotypes, length=length, frequency=trajectory(europeans(), **selection)
     )
     array = on_array(simulated.haplotypes, key)
-    cohort = coalhmm.load(array, recombination_rate=RECOMBINATION_RATE, demography=europeans())
+    cohort = coalhmm.load(
+        array, recombination_rate=RECOMBINATION_RATE, learn_map=False, demography=europeans()
+    )
     scan = coalhmm.scan_selection(
         cohort, data="array", max_time=(20, 150), execution=coalhmm.Execution(threads=1)
     )

@@ -69,6 +69,7 @@ def _long_pair(scenario: Scenario) -> Cohort:
         if scenario.genetic_map
         else None,
         recombination_rate=None if scenario.genetic_map else RATE,
+        learn_map=False,
         demography=parts[0].true_history,
     )
 
