@@ -5,6 +5,7 @@ from .analyses.called import called_bases as called_bases
 from .analyses.decode_asmc import decode_asmc as decode_asmc
 from .analyses.decode_xsmc import decode_xsmc as decode_xsmc
 from .analyses.export import export as export
+from .analyses.genetic_map import recombination_map as recombination_map
 from .analyses.ibd import find_ibd as find_ibd
 from .analyses.imputation import impute as impute
 from .analyses.inspection import inspect as inspect
@@ -15,6 +16,9 @@ from .analyses.selection import scan_selection as scan_selection
 from .analyses.size_history import SizeEstimate as SizeEstimate
 from .analyses.size_history import estimate_each_sample as estimate_each_sample
 from .analyses.size_history import estimate_size_history as estimate_size_history
+from .analyses.split import Split as Split
+from .analyses.split import SplitEstimates as SplitEstimates
+from .analyses.split import estimate_splits as estimate_splits
 from .analyses.xsmc_marginal import xsmc_marginal as xsmc_marginal
 from .data.cohort import Cohort as Cohort
 from .data.cohort import Contig as Contig
@@ -25,6 +29,7 @@ from .data.history import SizeHistory as SizeHistory
 from .data.mask import Mask as Mask
 from .data.rates import RateMap as RateMap
 from .errors import InputError as InputError
+from .io.histories import pair_histories as pair_histories
 from .io.histories import size_history as size_history
 from .io.output import publish as publish
 from .io.results import open_result as open_result

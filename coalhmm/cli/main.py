@@ -14,11 +14,13 @@ from coalhmm.version import __version__
 COMMANDS = (
     "inspect",
     "mask",
+    "map",
     "asmc",
     "xsmc",
     "marginal",
     "ibd",
     "ne",
+    "split",
     "scan",
     "annotate",
     "heritability",

@@ -1,6 +1,8 @@
 """Size histories from any file, model or object, and the prior that they give each pair."""
 
+import logging
 from collections.abc import Sequence
+from itertools import combinations_with_replacement
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +10,10 @@ from coalhmm.data.history import SizeHistory
 from coalhmm.errors import InputError, listing
 from coalhmm.io import models
 from coalhmm.io.history_files import Populations, Units, read_history_file
+from coalhmm.io.output import provenance_path, read_record
 from coalhmm.io.text import bare_suffix
+
+logger = logging.getLogger(__name__)
 
 
 def size_history(
@@ -39,9 +44,69 @@ def size_history(
     )
     model = open_demography(demography, models.find_species(species) if species else None, units)
     wanted = [populations] if isinstance(populations, str) else list(populations or model.names)
+    if not populations and len(wanted) > 1 and isinstance(demography, str | Path):
+        raise InputError(
+            f"Name one population of {demography}, as in {demography}:{wanted[0]}. "
+            f"It has {listing(wanted, 20)}."
+        )
     if len(wanted) not in ((1, 2) if populations else (1,)):
         raise InputError(f"Name one population, or one for each lineage, of {listing(model.names, 20)}.")
     return model.between(spelled(wanted[0], model), spelled(wanted[-1], model))
+
+
+def pair_histories(
+    demography: Any, populations: Sequence[str] | None = None, *, species: str | None = None, **units: Any
+) -> dict[tuple[str, str], SizeHistory]:
+    """The history of pairs within each population of a model and across each two, by their names.
+
+    Args:
+        demography: As for `size_history`. MSMC2's combined file calls its populations 0 and 1, and
+            `FILE:A,B` gives them names. A single history without a population has the key `("", "")`.
+        populations: Keep only these. If there are two, and the model has two others, it takes their names.
+        units: `mutation_rate`, `time_units`, `generation_time` and `bin_size`, as for `size_history`.
+
+    >>> list(pair_histories("OutOfAfrica_3G09", ["YRI", "CEU"]))
+    [('YRI', 'YRI'), ('YRI', 'CEU'), ('CEU', 'CEU')]
+    """
+    source, labels = demography, []
+    if isinstance(demography, str | Path) and not Path(demography).exists():
+        name, _, ending = str(demography).rpartition(":")
+        if name and "," in ending:
+            source, labels = name, [own.strip() for own in ending.split(",")]
+    model = open_demography(source, models.find_species(species) if species else None, Units(**units))
+    names = _matched(
+        model, labels, populations, demography if isinstance(demography, str | Path) else "The model"
+    )
+    return {(a, b): model.between(names[a], names[b]) for a, b in combinations_with_replacement(names, 2)}
+
+
+def _matched(
+    model: Populations, labels: list[str], wanted: Sequence[str] | None, source: object
+) -> dict[str, str]:
+    """The model's name for each of ours."""
+    known = {name.lower(): name for name in model.names}
+    if labels and not all(label.lower() in known for label in labels):
+        if not len(labels) == len(set(labels)) == len(model.names):
+            raise InputError(
+                f"{source}: give one distinct name for each of the file's {len(known)} populations."
+            )
+        names = dict(zip(labels, model.names, strict=True))
+    else:
+        names = {label: known[label.lower()] for label in labels or model.names}
+    if wanted is None or len(names) == 1:
+        return names
+    ours = {label.lower(): name for label, name in names.items()}
+    found = {own: ours[own.lower()] for own in wanted if own.lower() in ours}
+    if not (found or labels) and len(wanted) == len(names) == 2:
+        found = dict(zip(wanted, model.names, strict=True))
+        logger.info("%s: taking its populations %s and %s to be %s and %s.", source, *model.names, *wanted)
+    if not found or len(found) < len(labels):
+        raise InputError(
+            f"{source} has the populations {listing(names, 20)}, but the samples are from "
+            f"{listing(wanted, 20)}. Say which they are, in the file's order, as in "
+            f"FILE:{','.join(wanted[: len(names)])}."
+        )
+    return found
 
 
 def spelled(name: str, model: Populations) -> str:
@@ -71,7 +136,8 @@ def open_demography(demography: Any, species: Any, units: Units) -> Populations:
         units.refuse_time_units(name)
         model = models.from_model(models.read_demes(name))
     else:
-        model = read_history_file(name, units)
+        record = provenance_path(Path(name))
+        model = read_history_file(name, units).with_record(read_record(record), record)
     if not model.names:
         raise InputError(f"{name} holds no present-day population.")
     return model.only(spelled(population, model)) if population else model

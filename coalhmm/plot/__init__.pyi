@@ -12,6 +12,7 @@ from .selection import draw_manhattan as draw_manhattan
 from .selection import draw_qq as draw_qq
 from .selection import plot_scan as plot_scan
 from .size_history import plot_size_history as plot_size_history
+from .split import plot_splits as plot_splits
 from .style import colours as colours
 from .style import panels as panels
 from .style import save as save

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from coalhmm.data.arrays import Floats
+from coalhmm.data.arrays import Floats, Ints
 from coalhmm.data.grids import geometric
 
 RATIO = 1.3  # of each interval's end to its start
@@ -42,27 +42,56 @@ def grid(youngest: float, oldest: float) -> Floats:
 
 def middles(starts: Floats) -> Floats:
     """The time that stands for each interval."""
-    return np.append(starts[1] / 2, starts[1:] * np.sqrt(RATIO))
+    return np.append(starts[1] / 2, np.sqrt(starts[1:] * (starts + widths_of(starts))[1:]))
 
 
-def chain(starts: Floats, log_sizes: Floats, morgans: Floats | float) -> Jumps:
-    """The step across `morgans`. `log_sizes` (..., states) and `morgans` (..., 1) broadcast."""
-    widths = np.diff(starts, append=starts[-1] * RATIO)
+def subdivided(starts: Floats, parts: Ints | int) -> Floats:
+    """With each interval but the first and the last cut into so many `parts`, equal in log time."""
+    inner = zip(starts[1:-1], starts[2:], np.broadcast_to(parts, len(starts))[1:-1], strict=True)
+    return np.hstack(
+        [0.0, *(start * (end / start) ** (np.arange(n) / n) for start, end, n in inner), starts[-1]]
+    )
+
+
+def regridded(values: Floats, starts: Floats, onto: Floats) -> Floats:
+    """`values` (..., intervals of `starts`) in the intervals of `onto`, by lines in log time."""
+    known, wanted = np.log(middles(starts)), np.log(middles(onto))
+    return values @ np.array([np.interp(wanted, known, own) for own in np.eye(len(starts))])
+
+
+def widths_of(starts: Floats) -> Floats:
+    return np.diff(starts, append=starts[-1] * RATIO)
+
+
+def _hazard(widths: Floats, log_sizes: Floats) -> Floats:
+    """Up to the end of each interval."""
     hazard = np.cumsum(widths * 0.5 * np.exp(-log_sizes), axis=-1)
-    hazard = hazard / (1 + (hazard / _MOST_HAZARD) ** 4) ** 0.25 + 1e-7 * np.arange(1, len(starts) + 1)
+    return hazard / (1 + (hazard / _MOST_HAZARD) ** 4) ** 0.25 + 1e-7 * np.arange(1, len(widths) + 1)
+
+
+def chain(starts: Floats, log_sizes: Floats, morgans: Floats | float, homes: Floats | None = None) -> Jumps:
+    """The step across `morgans`. `log_sizes` (..., states) and `morgans` (..., 1) broadcast.
+
+    Args:
+        homes: (lineages, ..., states): for a pair from two populations, the log size within each. It sets
+            how soon a cut lineage rejoins its own branch.
+    """
+    widths = widths_of(starts)
+    hazard = _hazard(widths, log_sizes)
     own = np.diff(hazard, axis=-1, prepend=0.0)
     beyond = np.exp(-hazard)
     beyond[..., -1] = 0.0
     mass = np.exp(own - hazard) - beyond
 
     # `loose` is the branch length below a time whose cut lineage has not yet coalesced again.
-    flux, loose = np.empty_like(mass), np.zeros(mass.shape[:-1])
-    kept = -np.expm1(-2 * own)
+    either = own + (own[None] if homes is None else np.diff(_hazard(widths, homes), axis=-1, prepend=0.0))
+    flux, loose = np.empty_like(either), np.zeros(either.shape[:-1])
+    kept = -np.expm1(-either)
     for i, width in enumerate(widths):
-        gained = (width / (2 * own[..., i]) - loose) * kept[..., i]
+        gained = (width / either[..., i] - loose) * kept[..., i]
         flux[..., i] = width - gained
         loose = loose + gained
-    down = flux * morgans
+    down = (2 * own / either * flux).mean(axis=0) * morgans
 
     # A window has room for one jump. Damping both directions by the older state keeps the chain reversible.
     below = np.cumsum(down, axis=-1) - down

@@ -1,6 +1,7 @@
 """Penalised likelihood: log Ne is a random walk in log time, whose step is chosen on held-out genome."""
 
 import logging
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -22,6 +23,7 @@ _MODEL_ERROR = 0.05  # in log Ne: how far the SMC' can be from the coalescent, h
 _CONVERGED = 0.03  # twice the gain in log likelihood that one more step promises
 _SETTLED = 0.01  # in log Ne: a step this short is lost in the model's error
 _MOVES_KEPT = 5
+_PATIENCE = 3  # passes
 _LEAST_BEND = 0.3  # one step lowers the curvature to no less than this share
 _WORK = 1e8  # windows in all passes together, unless that leaves too few passes
 _FEWEST_PASSES, _MOST_PASSES = 8, 60
@@ -51,6 +53,36 @@ class Fit:
 
 
 @dataclass(frozen=True, eq=False)
+class Normal:
+    """A prior on a point."""
+
+    centre: Floats
+    precision: Floats
+
+    def objective(self, at: Evaluation) -> float:
+        return at.value - float((at.point - self.centre) @ self.precision @ (at.point - self.centre)) / 2
+
+    def slope(self, at: Evaluation) -> Floats:
+        return at.gradient - self.precision @ (at.point - self.centre)
+
+
+def expected_dispersion(pairs: int) -> float:
+    """How many of these pairs count as one independent pair."""
+    return 1 + _SHARED_HISTORY * (pairs - 1)
+
+
+def walk_precision(younger: Floats, free_from: int | None = None) -> Floats:
+    """Of log sizes, at a roughness of 1. `younger` counts the segments that coalesce before each step."""
+    # Steps are larger in the recent past, where sizes change most and coalescences are few.
+    sizes, order = np.sqrt(1 + _RECENT_BOOST / (1 + younger / _RECENT_SEGMENTS)), np.arange(len(younger))
+    if free_from:
+        sizes[free_from - 1 :] = _FREE_STEP
+    covariance = np.outer(sizes, sizes) * _PERSISTENCE ** np.abs(order[:, None] - order)
+    differences = np.diff(np.eye(len(younger) + 1), axis=0)
+    return differences.T @ np.linalg.solve(covariance, differences)
+
+
+@dataclass(frozen=True, eq=False)
 class _Penalty:
     """The likelihood is divided by `dispersion`, which says how many pairs count as one independent pair."""
 
@@ -60,14 +92,8 @@ class _Penalty:
 
     @classmethod
     def near(cls, at: Evaluation, anchor: Anchor, dispersion: float) -> "_Penalty":
-        # Steps are larger in the recent past, where sizes change most and coalescences are few.
-        younger = np.cumsum(at.jumps)[:-1] / dispersion
-        sizes, order = np.sqrt(1 + _RECENT_BOOST / (1 + younger / _RECENT_SEGMENTS)), np.arange(len(younger))
-        if anchor.free_from:
-            sizes[anchor.free_from - 1 :] = _FREE_STEP
-        covariance = np.outer(sizes, sizes) * _PERSISTENCE ** np.abs(order[:, None] - order)
-        differences = np.diff(np.eye(len(at.point))[:-1], axis=0)
-        return cls(anchor, differences.T @ np.linalg.solve(covariance, differences), dispersion)
+        steps = walk_precision(np.cumsum(at.jumps)[:-1] / dispersion, anchor.free_from)
+        return cls(anchor, np.pad(steps, (0, 1)), dispersion)
 
     def matrix(self, roughness: float) -> Floats:
         precision = self.steps / roughness**2
@@ -75,11 +101,13 @@ class _Penalty:
         precision[-1, -1] = self.anchor.rate_sd**-2
         return self.dispersion * precision
 
-    def offset(self, point: Floats) -> Floats:
-        return np.append(point[:-1] - self.anchor.log_size, point[-1])
+    def normal(self, roughness: float) -> Normal:
+        return Normal(
+            np.append(np.full(len(self.steps) - 1, self.anchor.log_size), 0), self.matrix(roughness)
+        )
 
 
-def _corrected(curvature: Floats, moves: list[tuple[Floats, Floats]]) -> Floats:
+def corrected(curvature: Floats, moves: list[tuple[Floats, Floats]]) -> Floats:
     """Damped BFGS updates, from steps and the falls in the slope along them.
 
     Outer products of scores give the curvature only where the model is true. Steps measure it anyway.
@@ -93,28 +121,38 @@ def _corrected(curvature: Floats, moves: list[tuple[Floats, Floats]]) -> Floats:
     return curvature
 
 
-def _maximise(
-    likelihood: Likelihood, at: Evaluation, penalty: _Penalty, roughness: float, passes: int
+def passes_for(windows: int) -> int:
+    return int(np.clip(_WORK / windows, _FEWEST_PASSES, _MOST_PASSES))
+
+
+def maximise(
+    likelihood: Callable[[Floats], Evaluation],
+    at: Evaluation,
+    prior: Normal,
+    passes: int,
+    *,
+    windows: int,
+    dispersion: float,
+    least_gain: float = 0.0,
 ) -> tuple[Evaluation, int]:
-    """Newton's method within a trusted distance. Also returns how many of the `passes` it used."""
-    precision = penalty.matrix(roughness)
-    rounding = 0.01 + 3e-8 * likelihood.chunks.windows
+    """Newton's method within a trusted distance. Also returns how many of the `passes` it used.
 
-    def objective(at: Evaluation) -> float:
-        return at.value - float(penalty.offset(at.point) @ precision @ penalty.offset(at.point)) / 2
-
-    def slope(at: Evaluation) -> Floats:
-        return at.gradient - precision @ penalty.offset(at.point)
-
+    With `least_gain`, it also stops once several passes together have gained less than that.
+    """
+    precision, objective, slope = prior.precision, prior.objective, prior.slope
+    rounding = 0.01 + 3e-8 * windows
     moves: list[tuple[Floats, Floats]] = []
-    reach = 1.0
+    reach, reached = 1.0, []
     for used in range(passes):
-        curvature = _corrected(at.curvature + precision, moves[-_MOVES_KEPT:])
+        reached.append(objective(at))
+        if least_gain and used >= _PATIENCE and reached[-1] - reached[-1 - _PATIENCE] < least_gain:
+            return at, used
+        curvature = corrected(at.curvature + precision, moves[-_MOVES_KEPT:])
         step = np.linalg.solve(curvature, slope(at))
-        if slope(at) @ step < _CONVERGED * penalty.dispersion or np.abs(step).max() < _SETTLED:
+        if slope(at) @ step < _CONVERGED * dispersion or np.abs(step).max() < _SETTLED:
             return at, used
         # Damping holds back the sizes that the data hardly bound, and lets the others move.
-        damping = 0.1 * penalty.dispersion
+        damping = 0.1 * dispersion
         while np.abs(step).max() > reach:
             step, damping = np.linalg.solve(curvature + damping * np.eye(len(step)), slope(at)), 2 * damping
         trial = likelihood(at.point + step)
@@ -134,7 +172,7 @@ def _dispersion(at: Evaluation, precision: Floats, pairs: int) -> float:
         return 1.0
     inverse, regions = np.linalg.inv(at.curvature + precision), len(at.scores)
     measured = np.trace(inverse @ at.scores.T @ at.scores) / np.trace(inverse @ at.information)
-    expected = 1 + _SHARED_HISTORY * (pairs - 1)
+    expected = expected_dispersion(pairs)
     return float(np.clip(expected + (measured - expected) * regions**2 / (regions**2 + 900), 1, pairs))
 
 
@@ -152,7 +190,7 @@ def _held_out(at: Evaluation, penalty: _Penalty) -> tuple[Floats, Floats]:
     for roughness in ROUGHNESS:
         precision = penalty.matrix(roughness)
         inverse = np.linalg.inv(curvature + precision)
-        move = inverse @ (at.gradient - precision @ penalty.offset(at.point))
+        move = inverse @ penalty.normal(roughness).slope(at)
         slopes = folds - curvature @ move / count
         without = -np.linalg.solve(curvature * (1 - 1 / count) + precision, slopes.T).T
         fitted = at.gradient @ move - move @ curvature @ move / 2
@@ -168,11 +206,18 @@ def _held_out(at: Evaluation, penalty: _Penalty) -> tuple[Floats, Floats]:
 def fit(likelihood: Likelihood, start: Floats, anchor: Anchor, roughness: float = FIRST_ROUGHNESS) -> Fit:
     """Take turns at fitting the history and choosing its roughness."""
     at, pairs = likelihood(start), len(likelihood.chunks.pairs)
-    dispersion = 1 + _SHARED_HISTORY * (pairs - 1)
-    passes = int(np.clip(_WORK / likelihood.chunks.windows, _FEWEST_PASSES, _MOST_PASSES))
+    dispersion, windows = expected_dispersion(pairs), likelihood.chunks.windows
+    passes = passes_for(windows)
     for turn in range(3):
         penalty = _Penalty.near(at, anchor, dispersion)
-        at, used = _maximise(likelihood, at, penalty, roughness, passes // 2 if turn < 2 else passes)
+        at, used = maximise(
+            likelihood,
+            at,
+            penalty.normal(roughness),
+            passes // 2 if turn < 2 else passes,
+            windows=windows,
+            dispersion=dispersion,
+        )
         passes -= used
         dispersion = _dispersion(at, penalty.matrix(roughness), pairs)
         weights, errors = _held_out(at, _Penalty.near(at, anchor, dispersion))

@@ -27,6 +27,7 @@ class Evaluation:
         scores: (regions, parameters): the gradient in each stretch of genome, summed over pairs.
         information: The sum of the outer products of each pair's own scores, which estimates the curvature.
         jumps: For each interval, the expected number of segments that coalesce in it.
+        places: Where each stretch lies, as a share of the way along the windows.
     """
 
     point: Floats
@@ -34,6 +35,7 @@ class Evaluation:
     scores: Floats
     information: Floats
     jumps: Floats
+    places: Floats
 
     @property
     def gradient(self) -> Floats:
@@ -159,9 +161,11 @@ class Likelihood:
             for batch, (loglik, own, ends) in zip(group, self.helpers.map(score, group), strict=True):
                 value, jumps, information = value + loglik, jumps + ends, information + own.T @ own
                 np.add.at(scores, batch.piece, own.reshape(simd.LANES, chunks.blocks, -1))
+        is_seen = scores.any(axis=2)
         return {
             "value": value,
-            "scores": scores[scores.any(axis=2)],
+            "scores": scores[is_seen],
+            "places": (np.flatnonzero(is_seen) + 0.5) / is_seen.size,
             "information": information,
             "jumps": jumps,
         }

@@ -10,6 +10,7 @@ from coalhmm.bench.cache import cached
 from coalhmm.bench.files import one_based
 from coalhmm.bench.method import Estimate, Method, Task, cpu_seconds, find_program, run_program
 from coalhmm.bench.methods.psmc import history_pairs
+from coalhmm.data.arrays import Floats
 from coalhmm.data.cohort import Cohort
 from coalhmm.data.haplotypes import Haplotypes
 from coalhmm.data.history import SizeHistory
@@ -63,6 +64,18 @@ def run_msmc2(
         output, seconds = cached("msmc2", (texts, words, program()), compute)
         result.write_text(output)
         return size_history(result, mutation_rate=cohort.contigs[0].mutation_map.mean_rate), seconds
+
+
+def run_msmc2_split(cohort: Cohort, *pairs: Sequence[tuple[int, int]]) -> tuple[Floats, Floats, float]:
+    """Times, the relative cross-coalescence rate at each, and the CPU seconds, as in MSMC2's tutorial.
+
+    `pairs` are those within one population, those within the other, and those across. The three runs are
+    combined on the last one's intervals, each of which its middle stands for.
+    """
+    histories, seconds = zip(*(run_msmc2(cohort, own) for own in pairs), strict=True)
+    edges = histories[-1].times
+    one, other, across = (np.diff(own.hazard(edges)) for own in histories)
+    return (edges[1:] + edges[:-1]) / 2, 2 * across / (one + other), sum(seconds)
 
 
 def run(task: Task, *, arguments: Sequence[str] = ()) -> Estimate:
