@@ -32,6 +32,7 @@ def _github(repository: str, commit: str, path: str, sha256: str, **more: Any) -
 
 
 _SHAPEIT4 = "odelaneau/shapeit4", "30c6d25bcbad3ac310a6948addf9bf7a5d8a7a6f"
+_MSMC2 = "StatisticalPopulationGenomics/MSMCandMSMC2", "8845c5315a5500488bc5f49d2a75302c724543f7"
 REGISTRY = {
     "smc/CEU.demo": _github(
         "PalamaraLab/ASMC_data",
@@ -68,6 +69,56 @@ REGISTRY = {
         "data/LCT.haplotypes.rda",
         "b58a40d17d0764fae263051ba338cf5be3b162c6b6d380a6dcd9e0baa8a22a2b",
         convert=write_vcf,
+    ),
+    "msmc2/chr14.multihetsep.txt": _github(
+        *_MSMC2,
+        "input_data/Yoruba_French.double.chr14.multihetsep.txt",
+        "25ff381b69a4948b149f7b998862f626da2dbcec805525943cc8197539301487",
+    ),
+    "msmc2/chr15.multihetsep.txt": _github(
+        *_MSMC2,
+        "input_data/Yoruba_French.double.chr15.multihetsep.txt",
+        "2420ca40c382e4097679d38d23ec0a435d035b12534d72cd313f0c0b809f8817",
+    ),
+    "msmc2/chr16.multihetsep.txt": _github(
+        *_MSMC2,
+        "input_data/Yoruba_French.double.chr16.multihetsep.txt",
+        "1d5fbdce4aa3bd6ccf9889631158e0b1ae438475929c1360c61723312cb075f4",
+    ),
+    "msmc2/chr17.multihetsep.txt": _github(
+        *_MSMC2,
+        "input_data/Yoruba_French.double.chr17.multihetsep.txt",
+        "8b44b1892aafc4e5aad85d64140930118bb7cb3fc21a4bd28d2c48a88ebb545b",
+    ),
+    "msmc2/chr18.multihetsep.txt": _github(
+        *_MSMC2,
+        "input_data/Yoruba_French.double.chr18.multihetsep.txt",
+        "1418ef2170fe0a5b86ef0a1e29e769ed53ec21e8404ef74e9f0c4fe8ef57b231",
+    ),
+    "msmc2/chr19.multihetsep.txt": _github(
+        *_MSMC2,
+        "input_data/Yoruba_French.double.chr19.multihetsep.txt",
+        "1fbcd3fccc7a3aa191a7b6041b49bba8885f4fc7e1794089acfb41386168c087",
+    ),
+    "msmc2/chr20.multihetsep.txt": _github(
+        *_MSMC2,
+        "input_data/Yoruba_French.double.chr20.multihetsep.txt",
+        "194301b69aeb37e23ed78911970169119e618341474ee859d896a4d247086b78",
+    ),
+    "msmc2/chr21.multihetsep.txt": _github(
+        *_MSMC2,
+        "input_data/Yoruba_French.double.chr21.multihetsep.txt",
+        "962c2d566a955d695db76697448c853dd4278369f5f9404e478fd33d48bfc0cc",
+    ),
+    "msmc2/chr22.multihetsep.txt": _github(
+        *_MSMC2,
+        "input_data/Yoruba_French.double.chr22.multihetsep.txt",
+        "c123ae0a2d47d41a3effa75ec2abfe07ce527f69f1275661255c75be3d187b7b",
+    ),
+    "msmc2/combined.final.txt": _github(
+        *_MSMC2,
+        "output_files/Yoruba_French.8haps.combined.msmc2.final.txt",
+        "5fad10837ffd31cde1090914f219f1f233de5318007e79b5ba5f13b6f133d9f4",
     ),
 }
 

@@ -19,6 +19,7 @@ from .method import run_program as run_program
 from .methods import known_methods as known_methods
 from .methods.asmc_reference import usual_grid as usual_grid
 from .methods.li_stephens import LiStephens as LiStephens
+from .methods.msmc2 import run_msmc2_split as run_msmc2_split
 from .methods.psmc import psmcfa as psmcfa
 from .methods.psmc import run_psmc as run_psmc
 from .metrics import AGE_BANDS as AGE_BANDS

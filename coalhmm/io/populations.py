@@ -1,6 +1,7 @@
 """The table that gives each sample's population."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -11,6 +12,11 @@ from coalhmm.io.text import PathLike, Table
 _HEADINGS = (r"pop(ulation)?s?([ _.-]?(name|id|code|label))?", r"group|clu?st(er)?|deme|(sub)?species")
 _SEXES = {"m", "f", "u", "male", "female", "unknown"}
 _REMEDY = "Give a sample and its population on each line, with a tab between them."
+
+
+def _plain(name: str) -> str:
+    """Names that differ only in how they were typed are one population."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().rstrip(".").split())
 
 
 def _population_column(table: Table, samples: int) -> int:
@@ -62,7 +68,7 @@ def read_populations(path: PathLike, names: Sequence[str]) -> dict[str, str]:
         home = "".join(table.cells(row)[column : column + 1])
         if name in known and (not home or re.fullmatch(r"#(N/A|\w+[?!])", home)):
             raise table.error(row, f"sample {name!r} has no population. Give it one, or delete the line.")
-        if homes.setdefault(name, home).lower() != home.lower():
+        if home and _plain(homes.setdefault(name, home)) != _plain(home):
             raise table.error(row, f"sample {name!r} is in both {homes[name]} and {home}.")
     spelling: dict[str, str] = {}
-    return {name: spelling.setdefault(home.lower(), home) for name, home in homes.items()}
+    return {name: spelling.setdefault(_plain(home), home) for name, home in homes.items()}

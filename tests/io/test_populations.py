@@ -30,8 +30,10 @@ def test_the_population_column_is_found(tmp_path, above, line):
     assert read(tmp_path, above + "".join(lines)) == {"s1": "NA", "s2": "NA", "s3": "Sud", "s4": "Sud"}
 
 
-def test_case_does_not_make_another_population(tmp_path):
-    assert list(read(tmp_path, "s1\tEast bank\ns2\teast bank\ns3\tB\n").values()) == ["East bank"] * 2 + ["B"]
+def test_slips_of_typing_do_not_make_another_population(tmp_path):
+    assert list(read(tmp_path, "s1\tEast bank\ns2\teast  bank.\ns3\tB\n").values()) == ["East bank"] * 2 + [
+        "B"
+    ]
 
 
 @pytest.mark.parametrize(

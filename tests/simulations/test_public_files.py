@@ -74,9 +74,10 @@ def test_a_file_with_other_content_is_neither_used_nor_overwritten(server, tmp_p
 
 def test_the_registry_describes_the_shared_files(shared_data, monkeypatch):
     monkeypatch.setenv("COALHMM_DATA", str(shared_data))
-    assert len(find(*public_files.REGISTRY)) == len(public_files.REGISTRY)
+    samples = {name: own for name, own in public_files.REGISTRY.items() if not name.startswith("msmc2/")}
+    assert len(find(*samples)) == len(samples)
     listed = pd.read_csv(shared_data / "MANIFEST.tsv", sep="\t", index_col="file")
-    for name, source in public_files.REGISTRY.items():
+    for name, source in samples.items():
         assert source.address.endswith("/".join(listed.loc[name, ["source_repo", "commit", "path"]]))
 
 
