@@ -20,7 +20,7 @@ logger = logging.getLogger(__name__)
 def _along(contig: Contig) -> RateMap:
     """From the contig's first base to its last, at whole positions."""
     start, end = np.floor(contig.haplotypes.start), np.ceil(contig.haplotypes.end)
-    inner = [] if contig.genetic_map.is_flat else np.rint(contig.genetic_map.positions)
+    inner = np.zeros(0) if contig.genetic_map.is_flat else np.rint(contig.genetic_map.positions)
     knots = np.unique(np.clip(np.append(inner, [start, end]), start, end))
     return RateMap(knots, np.maximum.accumulate(contig.genetic_map.at(knots)))
 

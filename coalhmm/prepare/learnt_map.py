@@ -21,7 +21,11 @@ logger = logging.getLogger(__name__)
 
 FEWEST_HAPLOTYPES, FEWEST_SITES = 8, 1000
 _PAIRS = 64
-_WINDOWS_FITTED = 1e5
+_WINDOWS_TO_START, _WINDOWS_TO_KEEP = (
+    1e5,
+    5e5,
+)  # for an even rate that is only a start, or stands for the mean
+_UNSEEN = 1.6  # an even fit misses the hotspots, so without a mean the windows suit a higher rate
 _ANY_SIZE = 10_000  # on an array, a wrong size is the same as a factor on the whole map
 
 
@@ -59,11 +63,11 @@ def _with_maps(cohort: Cohort, maps: Sequence[RateMap]) -> Cohort:
     return replace(cohort, contigs=tuple(contigs))
 
 
-def _fitted(cohort: Cohort, pairs: Pairs) -> tuple[SizeHistory, float] | None:
+def _fitted(cohort: Cohort, pairs: Pairs, windows: float) -> tuple[SizeHistory, float] | None:
     """The history and the even rate that sequence fits best, whatever was given."""
     genome = replace(Genome.of(cohort), has_map=False)
-    fitted = fit_history(genome, pairs, most_windows=_WINDOWS_FITTED) if len(pairs) else None
-    return fitted and (fitted.history(), fitted.rate_factor * genome.recombination_rate)
+    fitted = fit_history(genome, pairs, most_windows=windows) if len(pairs) else None
+    return (fitted.history(), fitted.rate_factor * genome.recombination_rate) if fitted else None
 
 
 def _mean_rate(contigs: Sequence[Contig]) -> float:
@@ -83,14 +87,14 @@ def _learn(cohort: Cohort, data: str, may_vary: bool) -> tuple[float | None, lis
         history = (
             cohort.prior.histories[0] if isinstance(cohort.prior, Prior) else SizeHistory.constant(_ANY_SIZE)
         )
-    elif fitted := _fitted(cohort, pairs):
+    elif fitted := _fitted(cohort, pairs, _WINDOWS_TO_START if has_mean else _WINDOWS_TO_KEEP):
         history, rate = fitted
     else:
         return None, None
     if not may_vary or min(map(len, halves)) < 2:
         return rate, None
     if not has_mean:
-        cohort = _with_maps(cohort, [RateMap.flat(rate)] * len(cohort.contigs))
+        cohort = _with_maps(cohort, [RateMap.flat(_UNSEEN * rate)] * len(cohort.contigs))
     return rate, local_maps(cohort, data, history, halves, rate / _mean_rate(cohort.contigs), has_mean)
 
 
