@@ -166,6 +166,8 @@ def _given_again() -> list[str]:
 
 
 def _suggestion(found: "Inspection", cohort: "Cohort") -> tuple[str, list[str]]:
+    from coalhmm.prepare.recent import FEWEST_INDIVIDUALS
+
     contig, advice = cohort.contigs[0], []
     data = "sequence" if cohort.guidance.assume_sequence else found.data or "sequence"
     words = ["coalhmm", "asmc", *_given_again(), "-o", "out.zarr", "--data", data]
@@ -176,7 +178,7 @@ def _suggestion(found: "Inspection", cohort: "Cohort") -> tuple[str, list[str]]:
         blanks += ["--map", "MAP"]
     if blanks:
         advice.append("For a species in stdpopsim, --species ID (such as HomSap) gives both rates.")
-    if data == "array" and cohort.prior is None:
+    if data == "array" and cohort.prior is None and len(cohort.samples.owner) < 2 * FEWEST_INDIVIDUALS:
         blanks += ["--demography", "HISTORY"]
     haplotypes = sum(found.ploidy.values())
     if found.unphased and len(found.ploidy) > 1:

@@ -21,6 +21,13 @@ logger = logging.getLogger(__name__)
 
 @click.command("ne")
 @options.out
+@click.option(
+    "--data",
+    type=choice("array", "sequence"),
+    default="sequence",
+    show_default=True,
+    help="Chosen SNPs, which show the last few hundred generations, or every variant of the called bases.",
+)
 @options.pairs(None, "within; haploids two by two")
 @click.option(
     "--method",
@@ -53,6 +60,7 @@ logger = logging.getLogger(__name__)
 @options.execution
 def command(
     out: Path,
+    data: str,
     demes: Path | None,
     each: bool,
     picture_of: Any,
@@ -60,8 +68,9 @@ def command(
     open_cohort: Any,
     **fit: Any,
 ) -> None:
-    """Estimate population size through time, Ne(t), from sequence data.
+    """Estimate population size through time, Ne(t), from sequence data or an array.
 
+    Sequence needs the mutation rate; an array needs a map, and a cohort of ten diploids or more.
     With --generation-time, the table also has years. A prior (--demography) serves --method xsmc alone.
     """
     from coalhmm.analyses.size_history.estimate import estimating
@@ -75,11 +84,12 @@ def command(
         unread = open_cohort(**_for_reading(given))
         distinct = len({source.name for source in compare}) == len(compare)
         others = {one.name if distinct else str(one): _compared(one, unread, given) for one in compare}
-        with estimating(
-            unread, **fit, generation_time=given["generation_time"], store=job.store
-        ) as estimator:
-            estimate = estimator.pooled(or_largest_group=each)
-            samples = estimator.of_each_sample() if each else {}
+        fit |= {"generation_time": given["generation_time"], "store": job.store}
+        if each:
+            with estimating(unread, **fit) as estimator:
+                estimate, samples = estimator.pooled(or_largest_group=True), estimator.of_each_sample()
+        else:
+            estimate, samples = coalhmm.estimate_size_history(unread, data=data, **fit), {}
         record = dict(estimate.parameters)
         files: Any = {out: partial(write_table, estimate.to_frame()), demes: estimate.dump_demes}
         if each:
@@ -101,9 +111,9 @@ def command(
 
 def _report(estimate: Any) -> None:
     factor = estimate.parameters.get("map_factor")
-    if factor is None:
+    if factor is None and estimate.parameters["data"] == "sequence":
         logger.info("Fitted recombination rate: %.3g per base per generation.", estimate.recombination_rate)
-    elif not 2 / 3 < factor < 3 / 2:
+    elif factor is not None and not 2 / 3 < factor < 3 / 2:
         logger.info(
             "The data fit %.2f times the given recombination rate. Hotspots that a map lacks lower this "
             "factor, and a wrong mutation rate scales it.",
@@ -121,6 +131,8 @@ def _check(given: dict[str, Any]) -> None:
             "The penalised fit takes no prior: --demography and --population-size go with --method xsmc. "
             "To draw a history beside the estimate, give --compare."
         )
+    if given["each"] and given["data"] == "array":
+        raise InputError("--each needs sequence data: an array shows only the history of a whole cohort.")
     if given["compare"] and given["no_plot"]:
         raise InputError("--compare adds to the plot, so it does not go with --no-plot.")
     if given["out"].suffix.lower() in (".yaml", ".yml"):

@@ -16,7 +16,6 @@ from coalhmm.data.history import Prior, SizeHistory
 from coalhmm.data.noise import Noise
 from coalhmm.data.pairs import Pairs
 from coalhmm.errors import InputError, require_choice
-from coalhmm.io.history_files import Populations
 from coalhmm.prepare.callset import model_call_set
 from coalhmm.prepare.learnt_map import with_learnt_map
 from coalhmm.prepare.load import Unread, open_input
@@ -53,7 +52,7 @@ class Prepared:
     def prior(self) -> Prior:
         if isinstance(self.cohort.prior, Prior) and self.cohort.parameters["data"] == "sequence":
             require_plausible(self.cohort.prior, self.cohort)
-        return resolve_prior(self.cohort)
+        return resolve_prior(self.cohort, self.genotype_error)
 
     def false_time(self, genotype_error: float) -> float:
         """The generations of divergence that would give a pair as many mismatches as these errors do."""
@@ -124,8 +123,12 @@ def prepare(
     genotype_error: float | None = None,
     seed: int = 1,
     needs_map: bool = True,
+    pools: bool = False,
 ) -> Prepared:
-    """Check the options, read the genotypes if they are not yet read, and decide what they say."""
+    """Check the options, read the genotypes if they are not yet read, and decide what they say.
+
+    An analysis that `pools` draws on all pairs, whichever it reports.
+    """
     require_choice("data", data, ("array", "sequence"))
     check_error(genotype_error)
     if not (isinstance(seed, int | np.integer) and seed >= 0):
@@ -133,10 +136,10 @@ def prepare(
     choose_positions, unread = None if at is None else position_chooser(at), opened(source)
     if not unread.has_rate[kind := "mutation" if data == "sequence" else "recombination"]:
         raise missing_rate(kind)
-    if data == "array" and not isinstance(unread.prior, Prior | Populations):
+    if data == "array" and unread.prior == "watterson":
         raise InputError(
-            "Array data cannot show their own size history, because their SNPs were chosen. Give "
-            "--demography FILE or MODEL:POPULATION, or --population-size N."
+            "Watterson's estimate needs every variant, but an array's SNPs were chosen. Leave out "
+            "--demography to learn the prior from shared haplotypes, or give a history."
         )
     # Only Python can list numbers, which may be nodes and so cannot be checked by the names alone.
     by_name = isinstance(pairs, str | Path) or (
@@ -144,10 +147,11 @@ def prepare(
     )
     cohort = unread.read(lambda samples: by_name and resolve_pairs(samples, unread.name, pairs, seed))
     chosen = choose_pairs(cohort, pairs, seed)
+    compared = choose_pairs(cohort) if pools else chosen
     cohort = as_sequence(cohort, genotype_error) if data == "sequence" else as_array(cohort)
     cohort = with_learnt_map(cohort, data, needs_rate=needs_map)
     if any(own.unsure is not None for own in cohort.haplotypes):
-        crosses = crosses_individuals(chosen, cohort.samples)
+        crosses = crosses_individuals(compared, cohort.samples)
         cohort = cohort.with_haplotypes(
             across_individuals(own) if crosses else replace(own, unsure=None) for own in cohort.haplotypes
         )

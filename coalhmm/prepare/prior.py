@@ -26,10 +26,27 @@ logger = logging.getLogger(__name__)
 MOST_POPULATIONS = 50
 
 
-def resolve_prior(cohort: Cohort) -> Prior:
-    """The prior that the cohort was given, or else one estimated from its sequence data."""
+def _of_array(cohort: Cohort, genotype_error: float | None) -> SizeHistory:
+    from coalhmm.prepare.recent import WORK_FOR_PRIOR, NoRecentHistory, learn_recent
+
+    try:
+        history = learn_recent(cohort, genotype_error, WORK_FOR_PRIOR).history
+    except NoRecentHistory as cause:
+        raise InputError(
+            f"{cohort.source} cannot show its own size history: {cause}. Or give --demography FILE or "
+            "MODEL:POPULATION, or --population-size N."
+        ) from None
+    sizes = (f"{float(f'{history.size_at(time):.2g}'):,.0f}" for time in (20, 200))
+    logger.info("Prior learnt from shared haplotypes: Ne %s at 20 generations, and %s at 200.", *sizes)
+    return history
+
+
+def resolve_prior(cohort: Cohort, genotype_error: float | None = None) -> Prior:
+    """The prior that the cohort was given, or else one estimated from its data."""
     if isinstance(cohort.prior, Prior):
         return cohort.prior
+    if cohort.parameters.get("data") == "array":
+        return Prior((_of_array(cohort, genotype_error),))
     if cohort.prior == "watterson":
         return Prior((watterson(cohort),))
     from coalhmm.sizes.penalised import fit_prior

@@ -1,4 +1,4 @@
-"""`estimate_size_history`: Ne(t) from sequence data."""
+"""`estimate_size_history`: Ne(t) from sequence data or an array."""
 
 import logging
 from collections import defaultdict
@@ -6,14 +6,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
-from statistics import NormalDist
 from typing import Any
 
 import numpy as np
 
 from coalhmm.analyses.size_history.level import matching_diversity
+from coalhmm.analyses.size_history.recent import STEP, Curve, curve_of, extended, of_array
 from coalhmm.analyses.size_history.result import SizeEstimate
-from coalhmm.data.arrays import Bools, Floats
+from coalhmm.data.arrays import Bools
 from coalhmm.data.cohort import Cohort
 from coalhmm.data.diversity import watterson
 from coalhmm.data.fingerprint import fingerprint
@@ -36,11 +36,8 @@ from coalhmm.version import __version__
 logger = logging.getLogger(__name__)
 
 METHODS = ("penalised", "xsmc")
-_STEP = chain.RATIO**0.25  # rows so close that reading them as steps or as a line makes no difference
 _RATE_WINDOWS = 1e6
 _PAIRS_COMPARED = 5000
-
-Curve = tuple[Floats, Floats, Floats, Floats]
 
 
 class _NoHistory(InputError):
@@ -83,7 +80,11 @@ class Estimator:
         """One history for all pairs. Where they plainly have several, a refusal or the largest group's."""
         groups = distinct_groups(self.genome, self._compared.first, self._compared.second)
         if not groups:
-            return _announced(self._of(self.ready.pairs))
+            estimate, cohort = self._of(self.ready.pairs), self.ready.cohort
+            # Other pairs may have been chosen for their populations, and then are not the cohort's.
+            if self.method == "penalised" and cohort.parameters["pairs"] in ("within", "all"):
+                estimate = extended(estimate, cohort, self.ready.genotype_error)
+            return _announced(estimate)
         listed = "; ".join(f"{own.heterozygosity:.2g} in {listing(self._names(own), 6)}" for own in groups)
         ratio = groups[-1].heterozygosity / groups[0].heterozygosity
         found = (
@@ -198,7 +199,7 @@ class Estimator:
             drawn = draws.draw_times(cohort, pairs, prior, self.seed + turn, self.helpers)
             prior = draws.history_of(drawn)
         times = geometric(
-            *np.quantile(drawn.times, [draws.SMOOTHING / 2, 1 - draws.SMOOTHING / 2]), ratio=_STEP
+            *np.quantile(drawn.times, [draws.SMOOTHING / 2, 1 - draws.SMOOTHING / 2]), ratio=STEP
         )
         times = times[support.outside(omitted, times)]
         if len(times) < 2:
@@ -225,9 +226,7 @@ def estimating(
     store: Store = None,
 ) -> Iterator[Estimator]:
     execution = execution or Execution()
-    _check_options(method, rounds, level, generation_time)
-    if execution.shard:
-        raise InputError("--shard does not apply to Ne(t), since each pass of the fit needs all the data.")
+    _check_options(method, rounds, level, generation_time, execution)
     ready = prepare(
         cohort, data="sequence", pairs=pairs, genotype_error=genotype_error, seed=seed, needs_map=False
     )
@@ -261,6 +260,7 @@ def estimating(
 def estimate_size_history(
     cohort: Source,
     *,
+    data: str = "sequence",
     pairs: Any = None,
     method: str = "penalised",
     rounds: int | None = None,
@@ -271,12 +271,16 @@ def estimate_size_history(
     execution: Execution | None = None,
     store: Store = None,
 ) -> SizeEstimate:
-    """Estimate diploid Ne through time. It needs the mutation rate, and uses a genetic map if there is one.
+    """Estimate diploid Ne through time.
+
+    Sequence needs the mutation rate, and uses a genetic map if there is one. An array needs only the map, and
+    shows the last few hundred generations. A cohort's sequence with a map shows those too.
 
     Only times at which the fit holds are reported; `parameters["times_left_out"]` explains the others.
     Samples that plainly do not share a history are refused: see `estimate_each_sample`.
 
     Args:
+        data: `"sequence"` if every variant of the called bases is there, `"array"` for ascertained SNPs.
         pairs: As for `decode_asmc`. By default those within individuals, which need no phase; if no sample
             is diploid, consecutive haplotypes two by two.
         method: `"penalised"` likelihood, or `"xsmc"`, the smoothed hazard of draws from XSMC's posterior.
@@ -288,8 +292,18 @@ def estimate_size_history(
         store: A name under which to keep the work, so that a stopped fit resumes.
     """
     options = dict(locals())
-    with estimating(**options) as estimator:
-        return estimator.pooled()
+    require_choice("data", options.pop("data"), ("array", "sequence"))
+    if data == "sequence":
+        with estimating(**options) as estimator:
+            return estimator.pooled()
+    _check_options(method, rounds, level, generation_time, execution)
+    if pairs is not None or method != "penalised":
+        raise InputError(
+            "--pairs and --method are for sequence data. On an array all individuals are compared; choose "
+            "them with --samples."
+        )
+    ready = prepare(cohort, data=data, pairs=None, genotype_error=genotype_error, seed=seed)
+    return of_array(ready.cohort, genotype_error, level, generation_time)
 
 
 def estimate_each_sample(cohort: Source, **options: Any) -> dict[str, SizeEstimate]:
@@ -298,7 +312,11 @@ def estimate_each_sample(cohort: Source, **options: Any) -> dict[str, SizeEstima
         return estimator.of_each_sample()
 
 
-def _check_options(method: str, rounds: int | None, level: float, generation_time: float | None) -> None:
+def _check_options(
+    method: str, rounds: int | None, level: float, generation_time: float | None, execution: Execution | None
+) -> None:
+    if execution and execution.shard:
+        raise InputError("--shard does not apply to Ne(t), since each pass of the fit needs all the data.")
     require_choice("The method", method, METHODS)
     if rounds is not None and method != "xsmc":
         raise InputError("--rounds goes with --method xsmc; the penalised fit runs until it converges.")
@@ -311,6 +329,9 @@ def _check_options(method: str, rounds: int | None, level: float, generation_tim
 
 
 def _in_words(times: support.Omission) -> str:
+    if times.youngest and times.oldest < np.inf:
+        span = f"{times.youngest:,.0f} to {times.oldest:,.0f}"
+        return f"Times from {span} generations are left out: {times.reason}."
     if times.youngest:
         return f"Times over {times.youngest:,.0f} generations are left out: {times.reason}."
     if times.oldest < np.inf:
@@ -335,12 +356,7 @@ def _announced(estimate: SizeEstimate) -> SizeEstimate:
 
 def _fitted_curve(fitted: Fitted, reported: Bools, level: float) -> Curve:
     middles = chain.middles(fitted.starts)
-    times = geometric(*middles[reported][[0, -1]], ratio=_STEP)
-    ne, error = (
-        np.interp(np.log(times), np.log(middles), own) for own in (fitted.log_sizes, fitted.fit.errors)
-    )
-    margin = error * NormalDist().inv_cdf((1 + level) / 2)
-    return times, np.exp(ne), np.exp(ne - margin), np.exp(ne + margin)
+    return curve_of(middles, fitted.log_sizes, fitted.fit.errors, middles[reported], level)
 
 
 def _first_prior(cohort: Cohort, fitted: SizeHistory) -> SizeHistory:
