@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 
 import msprime
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 import coalhmm
@@ -100,11 +99,11 @@ def breed(chromosomes: Sequence[Dataset], times: NDArray, seed: int) -> Family:
     return Family(bred, np.concatenate(copied), np.concatenate(cm), times)
 
 
-def estimates(cohort: Cohort, data: Data, max_time: float) -> tuple[NDArray[np.float64], pd.DataFrame]:
-    """In the form of `Family.truth`, and the segments."""
+def estimates(cohort: Cohort, data: Data, max_time: float) -> NDArray[np.float64]:
+    """In the form of `Family.truth`."""
     found = coalhmm.find_ibd(cohort, data=data, max_time=max_time, execution=coalhmm.Execution(threads=1))
     assert found is not None
     matrix, pairs = np.diag(found.roh["froh"]), found.pairs
     first, second = pairs["first"].cat.codes, pairs["second"].cat.codes
     matrix[first, second] = matrix[second, first] = pairs["kinship"]
-    return matrix, found
+    return matrix

@@ -3,7 +3,7 @@
 import numpy as np
 
 from coalhmm.data.arrays import Array, Floats, Ints
-from coalhmm.jit import helper, kernel
+from coalhmm.jit import bare_kernel, helper, kernel
 
 EDGE = 0.5  # a segment ends where the posterior falls below this share of its peak
 _BANDS = 1 / (1 + np.exp(-np.r_[-np.inf, -7:5.1:0.75, np.inf]))  # the profile's edges, even in log odds
@@ -60,6 +60,33 @@ def _within_band(track: Array, run: Ints, start: int, high: int, least: float) -
     return start, stop, True
 
 
+@bare_kernel
+def _call_lane(
+    track: Array, run: Ints, low: int, high: int, least: float, profile: bool, rows: Floats, count: int
+) -> int:
+    """Add the first and last step and the score of each segment to the `count` rows."""
+    step = low
+    while step < high:
+        if track[step] < least or run[step] < 0:
+            step += 1
+            continue
+        if profile:
+            start, step, whole = _within_band(track, run, step, high, least)
+        else:
+            start, step, whole = _around_peak(track, run, step, low, high)
+        if not whole:
+            continue
+        total = 0.0
+        for inside in range(start, step):
+            total += track[inside]
+        if total < least * (step - start):
+            continue
+        if count < len(rows):
+            rows[count, 1], rows[count, 2], rows[count, 3] = start, step - 1, min(total / (step - start), 1)
+        count += 1
+    return count
+
+
 @kernel
 def call_segments(
     probability: Array,
@@ -83,25 +110,9 @@ def call_segments(
         for lane in range(len(peaks)):
             peaks[lane] = max(peaks[lane], probability[step, lane])
     for lane in range(len(peaks)):
-        track, low, high = probability[:, lane], jobs[0, lane], jobs[1, lane]
-        step = low if peaks[lane] >= least else high
-        while step < high:
-            if track[step] < least or run[step] < 0:
-                step += 1
-                continue
-            if profile:
-                start, step, whole = _within_band(track, run, step, high, least)
-            else:
-                start, step, whole = _around_peak(track, run, step, low, high)
-            if not whole:
-                continue
-            total = 0.0
-            for inside in range(start, step):
-                total += track[inside]
-            if total < least * (step - start):
-                continue
-            if count < len(rows):
-                rows[count, 0], rows[count, 1], rows[count, 2] = lane, origin + start, origin + step - 1
-                rows[count, 3] = min(total / (step - start), 1)
-            count += 1
+        if peaks[lane] >= least:
+            before, low, high = count, jobs[0, lane], jobs[1, lane]
+            count = _call_lane(probability[:, lane], run, low, high, least, profile, rows, count)
+            for row in range(before, min(count, len(rows))):
+                rows[row, 0], rows[row, 1], rows[row, 2] = lane, origin + rows[row, 1], origin + rows[row, 2]
     return count

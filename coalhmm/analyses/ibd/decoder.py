@@ -33,7 +33,7 @@ COLUMNS = (
     "age_upper",
 )
 _ESTIMATES = COLUMNS[5:]
-_LONG_MATCH = 0.02  # Morgans
+_LONG_MATCH = 0.06  # Morgans
 
 
 @dataclass(frozen=True)

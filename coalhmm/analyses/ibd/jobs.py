@@ -55,8 +55,10 @@ def merged(jobs: Ints, partner: Ints) -> Ints:
 
 
 def widened(jobs: Ints, partner: Ints, long: int, steps: int) -> Ints:
-    """Coupled jobs of `long` steps go on for as many again: a burst of switches can stop a match early."""
-    margin = long * jobs[:, 4] * (jobs[:, 3] - jobs[:, 2] >= long)
+    """Coupled jobs of `long` steps go on for a third of that: a burst of switches can stop a match early."""
+    margin = long // 3 * jobs[:, 4] * (jobs[:, 3] - jobs[:, 2] >= long)
+    if not margin.any():
+        return jobs
     jobs[:, 2], jobs[:, 3] = np.maximum(jobs[:, 2] - margin, 0), np.minimum(jobs[:, 3] + margin, steps)
     return merged(jobs, partner)
 

@@ -13,7 +13,7 @@ from coalhmm.analyses.ibd.chain import Tables, shortest_callable, switch_chance,
 from coalhmm.analyses.ibd.decoder import Groups, IbdDecoder
 from coalhmm.analyses.ibd.layout import Layout, count_steps, heterozygous_sites, lay_out
 from coalhmm.analyses.ibd.search import build_index
-from coalhmm.analyses.ibd.settings import FREQUENT_SWITCHES, IbdSettings
+from coalhmm.analyses.ibd.settings import FREQUENT_SWITCHES, MOST_ERROR, IbdSettings
 from coalhmm.asmc.emissions import Emissions, window_emissions
 from coalhmm.asmc.model import AsmcModel
 from coalhmm.asmc.settings import Settings
@@ -31,6 +31,8 @@ _SMALL_JOB = 2e7  # pairs times sites: a fraction of a second
 _LISTED_PAIRS, _HAPLOTYPES_FOR_ALL = 1024, 4  # in a group
 _FEWEST_MISMATCHES = 5.0  # if chance gives fewer in the shortest match, nearly everything matches
 _SWITCH_MISMATCHES = 0.4  # a switch inside a window may leave a mismatch on both haplotypes
+_SWITCH_MISCALLS = 0.2  # on an array: without them, the chain of four pairings takes young tracts for older
+_CLUSTERING = 1.15  # miscalls are at sites, which are much denser in places than on average
 _MARKER_HETEROZYGOSITY = 0.35  # at the common sites that are searched
 _LEAST_SHARE = 0.15  # of the length that earns a score of 0.1; shorter scraps are left out
 _MOST_HAZARD = 5.0
@@ -66,10 +68,14 @@ class IbdModel:
                     f"is younger than --max-time {settings.max_time:g}. Check that it is in generations."
                 )
         grid, is_array = time_grid(prior.histories, settings.max_time), settings.data == "array"
+        error, morgans = settings.genotype_error, sum(contig.morgans for contig in cohort.contigs)
+        if is_array and settings.switch_rate >= FREQUENT_SWITCHES:
+            switch = 100 * settings.switch_rate * morgans / max(cohort.num_sites, 1)
+            error = min(error + _SWITCH_MISCALLS * switch, MOST_ERROR)
         options = Settings(
             data=settings.data,
             emission="csfs" if is_array else "pair",
-            genotype_error=settings.genotype_error,
+            genotype_error=error,
         )
 
         def models(options: Settings) -> list[AsmcModel]:
@@ -90,7 +96,6 @@ class IbdModel:
         length = max(length, _LENGTH_MARGIN * settings.min_cm / 100)
         matches = groups.listed is None and settings.search != "all"
         if matches and settings.search == "auto":
-            morgans = sum(contig.morgans for contig in cohort.contigs)
             differences = sum(heterozygous_sites(contig.haplotypes) for contig in cohort.contigs)
             is_selective = differences * length >= _FEWEST_MISMATCHES * morgans
             matches = is_selective and groups.num_pairs * sites > _SMALL_JOB
@@ -143,10 +148,10 @@ class IbdModel:
             false = 2 * settings.genotype_error * layout.data.num_sites
             return tables_of(model, self.pair_only[history], layout, settings, false)
         bases, bin_size = max(layout.data.called.length, 1), layout.data.bin_size
-        false = (
-            2 * max(settings.genotype_error, noise.genotype_error * noise.seen) * self.site_density * bases
-        )
-        if settings.switch_rate >= FREQUENT_SWITCHES:
+        is_frequent = settings.switch_rate >= FREQUENT_SWITCHES
+        error = settings.genotype_error * (1 if is_frequent else _CLUSTERING)
+        false = 2 * max(error, noise.genotype_error * noise.seen) * self.site_density * bases
+        if is_frequent:
             switches = 200 * settings.switch_rate * layout.mean_distance * len(layout.run)
             false += _SWITCH_MISMATCHES * switches
         emissions = window_emissions(

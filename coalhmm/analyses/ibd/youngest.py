@@ -71,7 +71,7 @@ def _move(chain: Chain, switches: Any, step: int, rise: int, source: Any, moved:
 
 
 @helper
-def _emit(youngest: Youngest, batch: Batch, step: int, switches: Any, moved: Any, target: Any) -> None:
+def _emit(youngest: Youngest, batch: Batch, step: int, moved: Any, target: Any) -> None:
     """Each lane's emission, relative to what it would be for an unrelated pair."""
     chain = youngest.chain
     table, width, decay, symbol = emission_of(chain, batch, step)
@@ -82,21 +82,23 @@ def _emit(youngest: Youngest, batch: Batch, step: int, switches: Any, moved: Any
         emit_irregular(chain, batch, step, target)
     for state in range(states):
         unrelated += load(target, state) * youngest.to_pair_prior[state]
+    scale = 1 / unrelated
+    if not chain.counts:
+        for state in range(states):
+            store(target, state, load(target, state) * scale * load(moved, state))
+        return
     # A switch inside a window leaves it many mismatches on both haplotypes.
-    scale, floor = 1 / unrelated, (switches[0] + switches[1]) * (0.5 * chain.counts)
+    one, other = _switches(youngest, batch, step)
+    floor = (one + other) * 0.5
     for state in range(states):
-        store(
-            target,
-            state,
-            (load(target, state) * scale + floor * chain.emissions[NEUTRAL, state, 0]) * load(moved, state),
-        )
+        emission = load(target, state) * scale + floor * chain.emissions[NEUTRAL, state, 0]
+        store(target, state, emission * load(moved, state))
 
 
 @helper
 def step_forward(youngest: Youngest, batch: Batch, step: int, source: Any, target: Any, moved: Any) -> None:
-    switches = _switches(youngest, batch, step)
-    _move(youngest.chain, switches, step, FORWARD, source, moved)
-    _emit(youngest, batch, step, switches, moved, target)
+    _move(youngest.chain, _switches(youngest, batch, step), step, FORWARD, source, moved)
+    _emit(youngest, batch, step, moved, target)
 
 
 @helper
@@ -110,5 +112,5 @@ def step_back(
         both = _over_quartet(load(joint, state) * load(moved, state))
         store(joint, state, both)
         mass += both
-    _emit(youngest, batch, step, _switches(youngest, batch, step), moved, beta)
+    _emit(youngest, batch, step, moved, beta)
     return mass

@@ -175,7 +175,7 @@ def bred(data):
 @pytest.mark.parametrize("data", ["array", "sequence"])
 @pytest.mark.parametrize("noise", [(0, 0), (0.002, 0.5), (0.005, 4)])
 def test_kinship_and_froh_are_those_of_a_pedigree(data, noise):
-    truth, found = bred(data).truth(50), pedigrees.estimates(bred(data).cohort(*noise), data, 50)[0]
+    truth, found = bred(data).truth(50), pedigrees.estimates(bred(data).cohort(*noise), data, 50)
     close = np.triu(truth, 1) > 0.1
     np.testing.assert_allclose(found[close], truth[close], rtol=0.1)
     np.testing.assert_allclose(found.diagonal(), truth.diagonal(), atol=0.015)
