@@ -46,7 +46,7 @@ class Gametes:
 
     def unusual(self) -> Bools:
         """The sites in and beside regions where far more or fewer are broken than usual."""
-        return nearby(1.0 * (abs(self._errors()) > _UNUSUAL), BROAD) > 0
+        return nearby(abs(self._errors()) > _UNUSUAL, BROAD) > 0
 
     def without_sweeps(self, factors: Floats, morgans: Floats) -> Floats:
         """Raise the regions that are colder than the gametes allow, within an error, and keep the mean."""

@@ -57,7 +57,7 @@ class _Part:
         if is_sequence:
             owner = joined.owner(layout.edges[:-1])
             places = (layout.edges[:-1] + np.minimum(layout.edges[1:], joined.ends[owner])) / 2
-            known = nearby((chain.exposures[1:] > 0).astype(np.float64), MIDDLE) > _LEAST_CALLED * MIDDLE
+            known = nearby(chain.exposures[1:] > 0, MIDDLE) > _LEAST_CALLED * MIDDLE
         else:
             places = contig.haplotypes.positions
             owner = joined.owner(places)

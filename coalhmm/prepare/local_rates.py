@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from coalhmm.data.arrays import Bools, Floats
+from coalhmm.data.arrays import Array, Bools, Floats
 
 BROAD, MIDDLE, FINE = 243, 27, 3  # steps to each side
 _VARIANCES = {BROAD: 0.25, MIDDLE: 0.17, FINE: 2.5}  # of the factors, where there are hotspots
@@ -31,13 +31,13 @@ _HOTTEST, _SHARPNESS = 10.0, 3  # a hotspot takes missing length by this power o
 Counter = Callable[[Floats, int | None], Floats]
 
 
-def nearby(values: Floats, reach: int) -> Floats:
+def nearby(values: Array, reach: int) -> Floats:
     """Sums whose weights fall evenly from 1 to 0 at `reach` steps away.
 
     >>> nearby(np.array([0.0, 0.0, 2.0, 0.0]), 2).tolist()
     [0.0, 1.0, 2.0, 1.0]
     """
-    running = np.cumsum(np.pad(values, (reach, reach - 1)))
+    running = np.cumsum(np.pad(values, (reach, reach - 1)), dtype=np.float64)
     running = np.cumsum(np.append(0.0, running[reach:] - running[:-reach]))
     return (running[reach:] - running[:-reach]) / reach
 
@@ -59,12 +59,12 @@ def _has_hotspots(halves: list[Floats]) -> bool:
     return bool(blocks.mean() > _HOTSPOT_ERRORS * blocks.std() / np.sqrt(_BLOCKS))
 
 
-def _uneven_regions(counts: Floats, known: Bools, may_differ: Bools) -> dict[int, Floats]:
+def _uneven_regions(counts: Floats, known: Bools, may_differ: Bools) -> dict[int, Array]:
     """The variances of a map without hotspots: what all regions show, and more where one stands out."""
     noise = np.mean(nearby(_surplus(counts), MIDDLE) ** 2) / (MIDDLE * counts[1].mean())
     rate, noise = _local_rate(counts), max(noise, _LEAST_NOISE)
     z = (rate - np.median(rate[known])) * np.sqrt(np.maximum(nearby(counts[1], BROAD), 0) / noise)
-    stands_out = nearby(1.0 * (abs(z) > _OUTSTANDING), BROAD) > 0
+    stands_out = nearby(abs(z) > _OUTSTANDING, BROAD) > 0
     spread = np.median(z[known] ** 2) / _MEDIAN_SQUARE
     is_uneven = spread > _UNEVEN + _SPREAD_MARGIN * np.sqrt(BROAD / known.sum())
     return {
