@@ -25,6 +25,7 @@ _LAST_HAZARD = 1.2
 _MOST_COPIES = 32
 _LEAST_MISMATCH = 0.003  # relative to an unrelated pair's: even a young tract may end at this very step
 _MOST_SWITCH, _MOST_MISMATCH = 0.1, 0.3  # at a step; relative to an unrelated pair's
+_HALF_TRUST = 0.02  # switches a site: the more there are, the more freely an old state picks its rare alleles
 _BY_DISTANCE = 0.25  # the share of frequent switches that go by distance; the rest go by heterozygotes
 
 
@@ -64,13 +65,15 @@ def shortest_callable(history: SizeHistory, max_time: float, score: float) -> fl
     return float(np.interp(score, chance, lengths))
 
 
-def _discounted(model: AsmcModel, pair_only: Emissions, layout: Layout) -> tuple[Emissions, Ints]:
+def _discounted(
+    model: AsmcModel, pair_only: Emissions, layout: Layout, trust: float
+) -> tuple[Emissions, Ints]:
     """Emissions in which sites in full linkage share the evidence of their frequency, and each site's row."""
     copies = np.rint(2 * np.log2(np.minimum(copies_of_each_site(layout.data), _MOST_COPIES))).astype(np.int64)
     count = len(model.emissions.log_tables)
     kinds, rows = np.unique(np.append(0, site_rows(layout.data) + count * copies), return_inverse=True)
     whole, plain = model.emissions.log_tables[kinds % count], pair_only.log_tables[kinds % count]
-    share = 2.0 ** (-(kinds // count) / 2)[:, None, None]
+    share = trust * 2.0 ** (-(kinds // count) / 2)[:, None, None]
     tables = plain + share * (whole - plain)
     return replace(model.emissions, log_tables=tables), rows[1:]
 
@@ -96,8 +99,10 @@ def tables_of(
     `pair_only` is the model's emissions without allele frequencies; None if it uses none.
     """
     emissions, rows = model.emissions, np.ones(len(layout.run), np.int64)
+    is_frequent = settings.switch_rate >= FREQUENT_SWITCHES
+    switch = float(np.clip(100 * settings.switch_rate * layout.mean_distance, 1e-12, _MOST_SWITCH))
     if pair_only is not None:
-        emissions, rows = _discounted(model, pair_only, layout)
+        emissions, rows = _discounted(model, pair_only, layout, 1 / (1 + is_frequent * switch / _HALF_TRUST))
     history, starts = model.history, model.grid[: len(emissions.rates)]
 
     def chain_under(prior: SizeHistory) -> Chain:
@@ -119,10 +124,9 @@ def tables_of(
         (times / history.mean_time + least).astype(np.float32),
         switch_chance(layout, settings.switch_rate),
     )
-    if settings.switch_rate < FREQUENT_SWITCHES:
+    if not is_frequent:
         return Tables(chain_under(history), weights, clock, None)
     of_four = _youngest_of_four(history)
-    switch = float(np.clip(100 * settings.switch_rate * layout.mean_distance, 1e-12, _MOST_SWITCH))
     youngest = Youngest(
         chain_under(of_four),
         (history.interval_masses(starts) / of_four.interval_masses(starts)).astype(np.float32),
