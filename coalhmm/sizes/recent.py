@@ -10,7 +10,7 @@ from typing import Self
 
 import numpy as np
 
-from coalhmm.data.arrays import Floats
+from coalhmm.data.arrays import Bools, Floats
 from coalhmm.data.grids import geometric
 from coalhmm.data.history import SizeHistory
 from coalhmm.sizes import chain
@@ -28,14 +28,17 @@ _KIN_TIME = 2.0  # generations to the ancestors of the relatives whom a cohort h
 _KIN_SHARE = 0.2  # of the far sharing, which they may make up
 _MODEL_ERROR, _SHORT_ERROR, _CORRELATION = 0.015, 0.05, 0.8  # relative; more in the first band; of neighbours
 _SCALE_SD, _SIZE_SD, _EVENT_SD = 0.04, 3.0, 2.0  # in logs
-_ROUGHNESS, _ROUGHNESS_WITH_EVENT = (0.03, 0.08, 0.18, 0.35, 0.6), (0.04, 0.2)
+_ROUGHNESS, _ROUGHNESS_WITH_EVENT = (0.03, 0.08, 0.18, 0.35, 0.6), 0.04
 _PILOT = 3  # the roughness that is fitted first
 _EVENTS_FROM, _EVENTS_TO = 6.0, 600.0
 _PASSES = 25
-_NEW_ALLELES = (
-    4.0  # over the mean TMRCA: the rate at which they hide a haplotype, in simulations of steady size
-)
+# Alleles that are younger than a haplotype do not show it. In simulations of a steady size they hide it at
+# this rate, over the mean TMRCA.
+_NEW_ALLELES = 4.0
 _BLUR_HALVED = 0.015  # Morgans over which the errors of a map average out by half
+
+_BAND, _IS_PLAIN = np.tile(np.arange(BANDS), 2), np.arange(2 * BANDS) < BANDS  # of each estimate
+_MORGANS = CELL * np.arange(EDGES[-1])
 _ENDS = np.append(STARTS[1:], 10 * STARTS[-1])
 _CUTS = np.append(np.linspace(STARTS, _ENDS, _PARTS, endpoint=False, axis=1), _ENDS[-1])
 _SPENT = np.clip(_CUTS[:, None] - STARTS, 0, _ENDS - STARTS)  # in each interval, up to each cut
@@ -56,6 +59,33 @@ def _spans(blur: Floats) -> Floats:
     return chance.mean(axis=2) @ weights / weights.sum()
 
 
+def _noise(sharing: Sharing, level: Floats) -> Floats:
+    """The covariance of the estimates, whose best values are `level`."""
+    # Pairs share their genealogy, which shows as more variation among regions than among pairs.
+    regions = max(np.count_nonzero(sharing.expected.any(axis=1)), 2)
+    spread = ((sharing.regions - sharing.expected * sharing.chances) ** 2).sum(axis=0)
+    excess = np.maximum(spread * regions / (regions - 1) - np.diag(sharing.covariance), 0)
+    # Where sharing is common it has moved the allele frequencies, so the model is less exact.
+    inexact = _MODEL_ERROR**2 + (_SHORT_ERROR / (_BAND + 1)) ** 2 + (level / 2) ** 2
+    further = np.sqrt(excess + level**2 * inexact)
+    alike = _CORRELATION ** (np.abs(_BAND[:, None] - _BAND) + (_IS_PLAIN[:, None] != _IS_PLAIN))
+    # Rare long haplotypes may have been missed by chance, which the pairs' own variance cannot show.
+    missed = EDGES[_BAND + 1] * CELL / (8 * sharing.pairs * sharing.morgans)
+    return sharing.covariance + np.outer(further, further) * alike + np.diag(missed**2)
+
+
+def _of_sampling(sharing: Sharing, is_far: Bools) -> list[Floats]:
+    """What population structure and relatives may add. It is the same at every distance, or nearly so."""
+    plain, unbroken = sharing.chances.reshape(2, BANDS)[:, is_far].mean(axis=1)
+    structure = min(abs(plain), 2 * abs(plain - unbroken) / max(1 - sharing.clear[is_far].mean(), 1e-9))
+    kin = _KIN_SHARE * unbroken + sharing.of_relatives[BANDS:][is_far].mean()
+    return [
+        structure * np.where(_IS_PLAIN, 1, sharing.clear[_BAND]),
+        structure * np.where(_IS_PLAIN, 0, sharing.clear[_BAND] / 2),
+        kin * (sharing.distances @ np.exp(-2 * _KIN_TIME * _MORGANS))[_BAND],
+    ]
+
+
 @dataclass(frozen=True, eq=False)
 class _Likelihood:
     """Normal, as a function of log Ne in each interval and, last, of the log of a factor on all chances."""
@@ -66,43 +96,20 @@ class _Likelihood:
 
     @classmethod
     def of(cls, sharing: Sharing, map_error: float, mean_time: float) -> Self:
+        """A band gives one of its two estimates. A far one gives both, whose difference shows structure."""
         plain, unbroken = sharing.chances.reshape(2, BANDS)
         is_seen = sharing.distances.any(axis=1)
         is_far = is_seen & (np.cumsum(is_seen) > is_seen.sum() - _FAR_BANDS)
         is_rare = is_seen & (sharing.clear < 1) & (np.maximum.accumulate(unbroken[::-1])[::-1] < _RARE)
         rows = np.append(is_seen & (~is_rare | is_far), is_rare)
-        band, is_plain = np.tile(np.arange(BANDS), 2), np.arange(2 * BANDS) < BANDS
-
-        # Pairs share their genealogy, which shows as more variation among regions than among pairs.
-        regions = max(np.count_nonzero(sharing.expected.any(axis=1)), 2)
-        spread = ((sharing.regions - sharing.expected * sharing.chances) ** 2).sum(axis=0)
-        excess = np.maximum(spread * regions / (regions - 1) - np.diag(sharing.covariance), 0)
-        level = np.tile(np.where(is_rare, unbroken, plain), 2)
-        # Where sharing is common it has moved the allele frequencies, so the model is less exact.
-        inexact = _MODEL_ERROR**2 + (_SHORT_ERROR / (band + 1)) ** 2 + (level / 2) ** 2
-        further = np.sqrt(excess + level**2 * inexact)
-        alike = _CORRELATION ** (np.abs(band[:, None] - band) + (is_plain[:, None] != is_plain))
-        covariance = sharing.covariance + np.outer(further, further) * alike
-
-        # Population structure adds the same at every distance, and relatives nearly so.
-        far, broken = abs(plain[is_far].mean()), (plain - unbroken)[is_far].mean()
-        structure = min(far, 2 * abs(broken) / max(1 - sharing.clear[is_far].mean(), 1e-9))
-        floor = np.where(is_plain, 1, sharing.clear[band]) * structure
-        uneven = ~is_plain * sharing.clear[band] * structure / 2
-        kin = (sharing.distances @ np.exp(-2 * _KIN_TIME * CELL * np.arange(EDGES[-1])))[band]
-        kin *= (_KIN_SHARE * unbroken + sharing.of_relatives[BANDS:])[is_far].mean()
-        blur = map_error / (1 + CELL * np.arange(EDGES[-1]) / _BLUR_HALVED)
-        blurred = level * (sharing.distances @ blur)[band]
-        # Alleles that are younger than a haplotype do not show it. How many there are depends on the array.
+        level, blur = np.where(is_rare, unbroken, plain)[_BAND], map_error / (1 + _MORGANS / _BLUR_HALVED)
         spans = sharing.distances @ _spans(blur) * np.exp(-_NEW_ALLELES * _CUTS[:-1] / mean_time)
-        hidden = level / (1 + 2 * CELL * EDGES[band] * mean_time / _NEW_ALLELES) / 2
-        # Rare long haplotypes may have been missed by chance, which the pairs' own variance cannot show.
-        missed = EDGES[band + 1] * CELL / (4 * sharing.pairs * sharing.morgans)
-        covariance += sum(np.outer(own, own) for own in (floor, uneven, kin, blurred, hidden)) + np.diag(
-            (missed / 2) ** 2
-        )
-        whitening = np.linalg.inv(np.linalg.cholesky(covariance[np.ix_(rows, rows)]))
-        return cls(sharing.chances[rows], whitening, spans[band[rows]])
+        # Both of those corrections are rough, so their errors may be nearly as large.
+        blurred = level * (sharing.distances @ blur)[_BAND]
+        hidden = level / (2 + 4 * CELL * EDGES[_BAND] * mean_time / _NEW_ALLELES)
+        biases = np.array([blurred, hidden, *_of_sampling(sharing, is_far)])
+        covariance = (_noise(sharing, level) + biases.T @ biases)[np.ix_(rows, rows)]
+        return cls(sharing.chances[rows], np.linalg.inv(np.linalg.cholesky(covariance)), spans[_BAND[rows]])
 
     def __call__(self, point: Floats) -> Evaluation:
         rates = 0.5 * np.exp(-point[:-1])
@@ -122,8 +129,7 @@ def _priors(log_size: float) -> list[tuple[float, Normal]]:
     times = geometric(_EVENTS_FROM, _EVENTS_TO, ratio=chain.RATIO**0.5)[:, None]
 
     def with_event(shapes: Floats) -> list[Floats]:
-        events = _EVENT_SD**2 * shapes[:, :, None] * shapes[:, None]
-        return [roughness**2 * walk + event for roughness in _ROUGHNESS_WITH_EVENT for event in events]
+        return [_ROUGHNESS_WITH_EVENT**2 * walk + _EVENT_SD**2 * np.outer(own, own) for own in shapes]
 
     families = (
         [roughness**2 * walk for roughness in _ROUGHNESS],

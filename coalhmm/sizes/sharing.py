@@ -24,8 +24,8 @@ MARGIN = 2  # cells after the first place, and before the second, in which a bre
 _REGIONS, _SHORTEST_REGION = 60, 10
 _RELATIVES_FROM = 28  # cells; close relatives are told by the bands from here on
 _RELATED, _RELATED_MORGANS = 0.08, 0.3  # third-degree relatives share 0.14; short genomes need more
-# A small population has close relatives by chance. They are left out if few of them outweigh the rest.
 _TELLING_MORGANS = 1.5  # on less, strangers may share as much by chance
+# A small population has close relatives by chance. They are left out if few of them outweigh the rest.
 _MOST_RELATED, _USUAL_SHARE = 0.05, 0.5  # of the pairs; of the far sharing, without them
 
 
@@ -148,10 +148,8 @@ def measure(cells: Cells, individuals: int) -> Sharing:
         for one in range(min(partner[-1], individuals - 1)):
             products(cells, one, block, region, counts, room, out)
             by_pair = out.sum(axis=0, dtype=np.float64)
-            is_pair, is_related = (
-                (one < partner) & (partner < individuals),
-                by_pair[is_far, UNBROKEN].sum(axis=0) > most,
-            )
+            is_pair = (one < partner) & (partner < individuals)
+            is_related = by_pair[is_far, UNBROKEN].sum(axis=0) > most
             by_pair = np.vstack([by_pair[:, ALL], by_pair[:, UNBROKEN]])
             everyone.add(out, by_pair, is_pair)
             others.add(out, by_pair, is_pair & ~is_related)
@@ -167,12 +165,11 @@ def measure(cells: Cells, individuals: int) -> Sharing:
     def estimates(totals: _Totals) -> Floats:
         return np.hstack([totals.sums[..., ALL], totals.sums[..., UNBROKEN]]) / (max(totals.pairs, 1) * unit)
 
-    chances = estimates(kept).sum(axis=0)
+    chances, mean_squares = estimates(kept).sum(axis=0), kept.squares / kept.pairs / unit / unit[:, None]
     return Sharing(
         regions=estimates(kept),
         expected=whole / total,
-        covariance=(kept.squares / kept.pairs / unit / unit[:, None] - np.outer(chances, chances))
-        / kept.pairs,
+        covariance=(mean_squares - np.outer(chances, chances)) / kept.pairs,
         clear=kept.sums[..., CLEAR].sum(axis=0) / (kept.pairs * count),
         distances=in_band * by_distance.sum(axis=0) / total[:BANDS, None],
         pairs=kept.pairs,
