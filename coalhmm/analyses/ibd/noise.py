@@ -22,6 +22,7 @@ _MAX_TIME, _SHORTEST_CM = 100.0, 3.0
 _TRIMMED_CM = 0.5  # at each end of a tract, which is uncertain
 _ENOUGH_CM, _MOST_TRACTS, _MOST_GROUPS, _MOST_WORK = 1000.0, 400, 8, 1e8
 _MOST_TRIALS, _SETTLED = 6, 1.3
+_FEW_CM = 100.0
 _CLOSE_CM = 5.0  # the mean interior of tracts whose ends matter little
 _MISSED, _OUTWEIGHED = 0.5, 1.5  # a trial's cM, over those of relatives' tracts
 _COMMON_COPIES = 3
@@ -140,8 +141,10 @@ def with_measured_noise(
     ) is None:
         return measured
     are_close = shown.cm >= _CLOSE_CM * shown.tracts
-    in_relatives = _with_rates(settings, _cautious(shown, are_close), unknown)
     # The more switches there are, the more of them a trial takes for miscalls or for the ends of tracts.
-    is_better = are_close and measured.switch_rate > _SETTLED * USUAL_SWITCHES
+    # Among few tracts, it may see only their unbroken parts.
+    is_broken = tried.cm < _FEW_CM and max(measured.switch_rate, shown.switch_rate) > USUAL_SWITCHES
+    in_relatives = _with_rates(settings, _cautious(shown, are_close or is_broken), unknown)
+    is_better = is_broken or (are_close and measured.switch_rate > _SETTLED * USUAL_SWITCHES)
     is_better |= tried.cm < shown.cm * (_OUTWEIGHED if are_close else _MISSED)
     return in_relatives if is_better and _has_risen(settings, in_relatives) else measured

@@ -67,6 +67,13 @@ def test_one_tract_on_an_array_is_enough_to_show_heavy_noise():
     assert 0.85 < min(lengths) <= np.mean(lengths) < 1.1
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_one_tract_with_a_few_switches_is_whole(seed):
+    genome = with_call_errors(*share(*usual(12), 0, 2, [(8, 14)]), 0.003, 0.3, seed)
+    rows = between(likely(load(genome, population_size=10_000)), 0, 1)
+    assert 0.85 < rows["cm"].sum() / (6 * CM_PER_MB) < 1.1
+
+
 def test_rows_name_the_haplotypes_that_match():
     positions, matrix = with_call_errors(*share(*usual(3), 0, 2, TRACTS), 0, 5)
     rows, mismatches = between(likely(load((positions, matrix), population_size=10_000)), 0, 1), 0
