@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from contextlib import nullcontext, suppress
 from itertools import combinations_with_replacement
 from pathlib import Path
 from typing import Any
@@ -77,7 +78,11 @@ def pair_histories(
     names = _matched(
         model, labels, populations, demography if isinstance(demography, str | Path) else "The model"
     )
-    return {(a, b): model.between(names[a], names[b]) for a, b in combinations_with_replacement(names, 2)}
+    found = {}
+    for one, other in combinations_with_replacement(names, 2):
+        with nullcontext() if one == other else suppress(InputError):  # they may have been fitted apart
+            found[one, other] = model.between(names[one], names[other])
+    return found
 
 
 def _matched(

@@ -45,9 +45,9 @@ TUTORIAL = (
     "msmc2/combined.final.txt",
 )
 CUT = (
-    "4 replicates of each case. MSMC2 takes minutes, so it runs on two of them, with only the 8 pairs in "
-    "which each haplotype is used once within and once across. `--full` has 10, and MSMC2 with all 28 pairs "
-    "on every clean split."
+    "4 replicates of each case. MSMC2 takes minutes, so it runs on the first replicate alone, with the 8 "
+    "pairs in which each haplotype is used once within and once across. `--full` has 10, and MSMC2 with all "
+    "28 pairs on every clean split."
 )
 
 
@@ -63,6 +63,8 @@ def _msmc2(cohort: coalhmm.Cohort, pairs: Any) -> dict[str, Any]:
         times, rccr, seconds = run_msmc2_split(cohort, *pairs)
     except Unavailable as reason:
         return {"method": "msmc2", "status": f"skipped: {reason}"}
+    except RuntimeError:  # as it did across a clean split at 10,000 generations
+        return {"method": "msmc2", "status": "stopped with an error"}
     half = half_time(times, rccr)
     return {"method": "msmc2", "status": "ok", "seconds": seconds, "estimate": half, "half": half}
 
@@ -92,7 +94,7 @@ def measure(size: Size) -> pd.DataFrame:
             ours["band"] = np.mean((split.rccr.lower[scored] <= true) & (true <= split.rccr.upper[scored]))
             row = {"case": case, "truth": truth, "replicate": seed}
             rows.append(row | ours)
-            if case == CLEAN and size(False, seed == 1 and truth != 3000, True):
+            if case == CLEAN and size(False, (number, seed) == (0, 1), True):
                 rows.append(row | _msmc2(cohort, size(None, DISJOINT_PAIRS, EVERY_PAIR)))
     return pd.DataFrame(rows + ([] if size.quick else _tutorial()))
 
