@@ -1,6 +1,7 @@
 """`estimate_splits`: split times and cross-coalescence rates from phased sequence."""
 
 import logging
+from dataclasses import replace
 from statistics import NormalDist
 
 import numpy as np
@@ -135,6 +136,8 @@ def estimate_splits(
     _check_options("penalised", None, level, generation_time, execution)
     check_error(genotype_error)
     read = unread.read(lambda samples: members(populations, samples.names))
+    # A map learnt from a mixed sample takes the split for cold regions, which makes it young and leaky.
+    read = replace(read, guidance=replace(read.guidance, learn_map=False))
     design, fitted, sizes, splits = choose_design(read, populations, seed), {}, {}, {}
     with (
         estimating(

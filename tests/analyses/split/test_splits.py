@@ -59,6 +59,11 @@ def test_gene_flow_is_told_from_a_clean_split():
     assert abs(split.rccr.estimate[before] - true_rccr(model, split.generation[before])).max() < 0.15
 
 
+def test_no_map_is_learnt_from_the_mixed_sample(monkeypatch):
+    monkeypatch.setattr("coalhmm.prepare.learnt_map.local_maps", lambda *_: pytest.fail("a map was learnt"))
+    assert "recombination_map" not in estimate(clean()[0][:1], clean()[1]).parameters
+
+
 def test_one_population_shows_no_split():
     contigs, homes = genomes(split_model(1000), 10, 3, {"A": 4})
     split = estimate(contigs, dict(zip(homes, "XXYY", strict=True))).splits["X", "Y"]
