@@ -170,7 +170,7 @@ def _among_few(genome: Lineup, spacing: float) -> Mask:
     left, right, silent = genome.silences()
     after = np.searchsorted(data.positions, right)
     inner = (after > 0) & (after < data.num_sites)
-    left, right, silent, after = (own[inner] for own in (left, right, silent, after))
+    left, right, silent, after = left[inner], right[inner], silent[inner], after[inner]
     before, beyond = _waits(data)
     waits, kind = np.array([before[after - 1], beyond[after]]), np.digitize(silent / spacing, _CLASSES)
     prompt = np.minimum(_PROMPT / len(data.samples.names) * silent, _PROMPT_AT_MOST * spacing)

@@ -129,6 +129,7 @@ def thinned(genome: Lineup, ratio: float, doubt: Doubt = LIKELY) -> Mask:
     )
     usual, ends = min(usual, 0.9), np.array([sparse.starts, sparse.ends])
     every = np.diff(np.searchsorted(data.positions, ends), axis=0)[0]
+    every = np.maximum(every, 1)
     further = np.maximum(np.diff(genome.called_before(ends), axis=0)[0] / (every * steps.mean()), 1)
     log_linked = further**_SPREAD * np.log1p(-usual)
     odds = broken * np.log(-np.expm1(log_linked) / usual) + (pairs - broken) * (log_linked - np.log1p(-usual))

@@ -94,7 +94,9 @@ def _most_recombined(spectrum: Ints, haplotypes: int, ratio: float) -> float:
     """A bottleneck that removes rare variants also tightens linkage; choosing common SNPs does not."""
     usual = linkage.usually_recombined(haplotypes, ratio, least := _least_gametes(haplotypes))
     usual += _BY_MISCALLS * (least == 1)
-    return _TOO_RECOMBINED * usual * np.clip(spectrum[1] / _neutral_singletons(spectrum, haplotypes), 0.7, 1)
+    rare = np.arange(1, max(haplotypes // 25, 1) + 1)  # in many haplotypes, miscalls add copies to singletons
+    neutral = _neutral_singletons(spectrum, haplotypes) * (1 / rare).sum()
+    return _TOO_RECOMBINED * usual * np.clip(spectrum[1 : len(rare) + 1].sum() / neutral, 0.7, 1)
 
 
 def _lacks_rare_variants(spectrum: Ints, haplotypes: int) -> str | None:

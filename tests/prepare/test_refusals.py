@@ -113,6 +113,11 @@ def test_a_frequency_filter_shows_in_few_samples_but_inbred_lines_pass():
     as_sequence(cohort_of(positions, matrix[:, :12].repeat(2, axis=1)))
 
 
+@pytest.mark.parametrize("size", [3000, 5000])
+def test_a_small_population_with_many_miscalls_is_no_array(size):
+    as_sequence(perturb.genotype_errors(clean(40, 1e7, 4, size, quick=True), 0.005).cohort)
+
+
 def test_a_patchy_genome_is_no_rad():
     positions, matrix = sites_of(clean(10, 5e6, 3, 50_000))
     rng = np.random.default_rng(4)
