@@ -3,6 +3,8 @@ from .analyses.annotation import annotate as annotate
 from .analyses.annotation import partition_heritability as partition_heritability
 from .analyses.called import called_bases as called_bases
 from .analyses.decode_asmc import decode_asmc as decode_asmc
+from .analyses.decode_joint import decode_joint as decode_joint
+from .analyses.decode_joint import joint_trees as joint_trees
 from .analyses.decode_xsmc import decode_xsmc as decode_xsmc
 from .analyses.export import export as export
 from .analyses.genetic_map import recombination_map as recombination_map

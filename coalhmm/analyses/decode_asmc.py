@@ -101,10 +101,11 @@ def default_grid(data: str, request: Request) -> Callable[[Prior], Floats]:
     return lambda prior: grids.with_boundaries(grids.log_grid(prior.histories, count), request.thresholds)
 
 
-def asmc_model(ready: Prepared, settings: Settings, request: Request, starts: Floats) -> Model:
+def asmc_model(
+    ready: Prepared, settings: Settings, request: Request, starts: Floats, fineness: float = 1.0
+) -> Model:
     def build(history: SizeHistory, genotype_error: float) -> Model:
-        return AsmcModel.build(
-            ready.cohort, history, starts, replace(settings, genotype_error=genotype_error), request
-        )
+        own = replace(settings, genotype_error=genotype_error)
+        return replace(AsmcModel.build(ready.cohort, history, starts, own, request), fineness=fineness)
 
     return ready.model(ready.prior, build)

@@ -36,6 +36,7 @@ class AsmcModel:
     history: SizeHistory
     grid: Floats
     emissions: emissions.Emissions
+    fineness: float = 1.0  # default windows are this many times shorter
 
     batch = LANES
 
@@ -91,8 +92,7 @@ class AsmcModel:
     def _window_starts(self, joined: Joined) -> Floats:
         if self.settings.window is not None:
             return window_starts(BASES, joined.starts, joined.ends, self.settings.window, steps.MOST_STEPS)
-        branch = 2 * self.history.mean_time
-        return steps.scaled_starts(joined, branch / WINDOW_MISMATCHES, branch / WINDOW_RECOMBINATIONS)
+        return default_window_starts(joined, self.history.mean_time * self.fineness)
 
     @property
     def starts(self) -> Floats:
@@ -142,6 +142,12 @@ class AsmcModel:
             None if cut is None or cut.is_complete else cut,
         )
         return layout, chain, observer
+
+
+def default_window_starts(joined: Joined, mean_time: float) -> Floats:
+    return steps.scaled_starts(
+        joined, 2 * mean_time / WINDOW_MISMATCHES, 2 * mean_time / WINDOW_RECOMBINATIONS
+    )
 
 
 def _reachable(history: SizeHistory, grid: Floats) -> Floats:

@@ -42,7 +42,7 @@ class Outputs(NamedTuple):
 
 
 @helper
-def _mode(rows: Any, times: Array, inverse_widths: Array) -> Any:
+def mode(rows: Any, times: Array, inverse_widths: Array) -> Any:
     best, time = splat(-1), splat(0)
     for state in range(len(times)):
         density = load(rows, state) * inverse_widths[state]
@@ -52,7 +52,7 @@ def _mode(rows: Any, times: Array, inverse_widths: Array) -> Any:
 
 
 @helper
-def _quantile(rows: Any, states: int, wanted: Any) -> Any:
+def quantile(rows: Any, states: int, wanted: Any) -> Any:
     found, before, own, cumulative = splat(0), splat(0), splat(1), splat(0)
     for state in range(states):
         found = simd.if_less(cumulative, wanted, state, found)
@@ -86,10 +86,10 @@ def report(readout: Readout, outputs: Outputs, step: int, rows: Any, mass: Any) 
         store(outputs.stage, slot, load(rows, row) * scale)
         slot += staged
     if len(readout.times):
-        store(outputs.stage, slot, _mode(rows, readout.times, readout.inverse_widths))
+        store(outputs.stage, slot, mode(rows, readout.times, readout.inverse_widths))
         slot += staged
     for level in readout.levels:
-        store(outputs.stage, slot, _quantile(rows, states, mass * level))
+        store(outputs.stage, slot, quantile(rows, states, mass * level))
         slot += staged
 
     summed, count = pointer(rows, readout.first_summed * LANES), states + linear - readout.first_summed

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 PICTURES = (".png", ".pdf", ".svg")
 COMMAND_FILE = "command.json"
-_NAME_OUTPUTS = ("out", "plot", "demes")
+_NAME_OUTPUTS = ("out", "plot", "demes", "trees")
 
 
 @dataclass(frozen=True)

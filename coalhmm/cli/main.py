@@ -16,6 +16,7 @@ COMMANDS = (
     "mask",
     "map",
     "asmc",
+    "joint",
     "xsmc",
     "marginal",
     "ibd",

@@ -228,6 +228,20 @@ class Haplotypes:
         inside = called.contains(self.positions)
         return replace(self if inside.all() else self.take_sites(inside), called=called)
 
+    def between(self, start: float, end: float) -> "Haplotypes":
+        """A half-open stretch, at a cost that does not grow with the rest."""
+        first, last = np.searchsorted(self.positions, [start, end]) // bits.WORD
+        sites = slice(first * bits.WORD, (last + 1) * bits.WORD)
+        planes = {name: getattr(self, name) for name in PLANES}
+        cut: dict[str, Any] = {
+            name: own[:, first : last + 1] for name, own in planes.items() if own is not None
+        }
+        labels = {name: values[sites] for name, values in self.labels.items()}
+        near = replace(self, **cut, positions=self.positions[sites], labels=labels, start=start, end=end)
+        return near.take_sites((near.positions >= start) & (near.positions < end)).within(
+            self.called & Mask.of([start], [end])
+        )
+
     def take_sites(self, keep: Array) -> "Haplotypes":
         """The sites `keep` (indices or truth values). The called bases stay as they are."""
         planes: dict[str, Any] = {

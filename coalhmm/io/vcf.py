@@ -14,6 +14,7 @@ import cyvcf2
 
 from coalhmm.data.arrays import Ints
 from coalhmm.errors import InputError
+from coalhmm.io.ancestors import Ancestors
 from coalhmm.io.assembly import assemble
 from coalhmm.io.blocks import OpenBlocks
 from coalhmm.io.reading import Reading, ReadOptions
@@ -37,12 +38,12 @@ def read(path: Path, options: ReadOptions) -> Reading:
         if 0 < len(names) < len(listed) and not re.search(r"[,^]|^-$", "".join(names)):
             file.set_samples(names)  # htslib then skips the other columns; it cannot quote names
         columns = None if names == file.samples else choose_samples(names, file.samples, path)
-        scrutiny = Scrutiny(len(names), options.counts)
-        records = _records(path, file, columns, options, scrutiny)
+        scrutiny, ancestors = Scrutiny(len(names), options.counts), Ancestors()
+        records = _records(path, file, columns, options, scrutiny, ancestors)
         lengths = re.findall(
             r"^##contig=<ID=([^,>]+)(?:,(?:.*,)?length=(\d+))?", file.raw_header, re.MULTILINE
         )
-        reading = assemble(path, records, names, options, len(listed), scrutiny)
+        reading = ancestors.added_to(assemble(path, records, names, options, len(listed), scrutiny))
         return replace(reading, lengths={name: int(length or 0) for name, length in lengths})
     finally:
         file.close()
@@ -137,10 +138,16 @@ def _wanted(fields: tuple[str, ...], is_block: bool, with_reads: bool) -> tuple[
 
 
 def _records(
-    path: Path, file: Any, columns: Ints | None, options: ReadOptions, scrutiny: Scrutiny
+    path: Path,
+    file: Any,
+    columns: Ints | None,
+    options: ReadOptions,
+    scrutiny: Scrutiny,
+    ancestors: Ancestors,
 ) -> Iterator[Detailed]:
     declared = set(re.findall(r"^##contig=<(?:.*,)?ID=([^,>]+)", file.raw_header, re.MULTILINE))
     has_depth, has_lengths = "##INFO=<ID=DP," in file.raw_header, False
+    has_ancestors = "##INFO=<ID=AA," in file.raw_header
     scrutiny.declares_phase_sets = bool(re.search("##FORMAT=<ID=(PS|PID),", file.raw_header))
     openings, blocks = _checked_openings(path), OpenBlocks(scrutiny.samples)
     contig, position, known, with_reads = "", 0, None, True
@@ -184,6 +191,8 @@ def _records(
             if calls.shape[1] != 3:
                 calls = as_diploid(calls, path, contig, position)
             calls = calls if columns is None else calls[columns]
+            if has_ancestors and not is_block:
+                ancestors.note(contig, position, variant.REF, variant.INFO.get("AA"))
             details: Any = None
             if len(fields) > 1:
                 if fields != known or is_block or with_reads != scrutiny.wants_reads:

@@ -10,6 +10,7 @@ import zarr
 
 from coalhmm.data.arrays import Array, Ints
 from coalhmm.errors import InputError
+from coalhmm.io.ancestors import Ancestors
 from coalhmm.io.assembly import assemble
 from coalhmm.io.reading import Reading, ReadOptions
 from coalhmm.io.records import Detailed, as_diploid
@@ -26,12 +27,14 @@ def read(path: Path, options: ReadOptions) -> Reading:
             raise InputError(f"{path} is not VCF Zarr with genotypes: it has no array {absent[0]}.")
         listed = _text(arrays["sample_id"][:])
         chosen = choose_samples(options.samples, listed, path)
-        scrutiny = Scrutiny(len(chosen), options.counts)
-        records = _records(path, arrays, chosen, options, scrutiny)
+        scrutiny, ancestors = Scrutiny(len(chosen), options.counts), Ancestors()
+        records = _records(path, arrays, chosen, options, scrutiny, ancestors)
         reading = assemble(path, records, [listed[i] for i in chosen], options, len(listed), scrutiny)
         lengths = np.asarray(arrays["contig_length"]).tolist() if "contig_length" in arrays else []
         declared = zip(_text(arrays["contig_id"][:]), lengths, strict=False)
-        return replace(reading, lengths={name: max(length, 0) for name, length in declared})
+        return replace(
+            ancestors.added_to(reading), lengths={name: max(length, 0) for name, length in declared}
+        )
     except InputError:
         raise
     except (OSError, ValueError, RuntimeError) as error:
@@ -43,7 +46,12 @@ def _text(values: Any) -> list[Any]:
 
 
 def _records(
-    path: Path, arrays: dict[str, Any], chosen: Ints, options: ReadOptions, scrutiny: Scrutiny
+    path: Path,
+    arrays: dict[str, Any],
+    chosen: Ints,
+    options: ReadOptions,
+    scrutiny: Scrutiny,
+    ancestors: Ancestors,
 ) -> Iterator[Detailed]:
     names = _text(arrays["contig_id"][:])
     contigs, positions = arrays["variant_contig"][:], arrays["variant_position"][:].astype(np.int64)
@@ -69,6 +77,7 @@ def _records(
         assert genotypes is not None
         alleles, details = _text(arrays["variant_allele"][block]), _details(arrays, block, chosen)
         ids = _text(arrays["variant_id"][block]) if "variant_id" in arrays else [None] * step
+        bases = _text(arrays["variant_AA"][block]) if "variant_AA" in arrays else None
         for row in np.flatnonzero(wanted[block]).tolist():
             name, position, last = (
                 names[contigs[start + row]],
@@ -82,6 +91,8 @@ def _records(
             if failed[start + row]:
                 scrutiny.note_failed(name, position, last, ref, ",".join(alts), calls)
             else:
+                if bases:
+                    ancestors.note(name, position, ref, bases[row])
                 own = [None if column is None else column[row] for column in details]
                 yield name, position, last, ids[row], ref, ",".join(alts), calls, own
 

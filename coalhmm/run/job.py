@@ -48,11 +48,13 @@ def run(
     *,
     execution: Execution | None = None,
     store: Store = None,
+    parts: Sequence[int] = (),
 ) -> "xarray.Dataset | None":
     """Decode `pairs`, reporting at `positions[i]` on contig `i`.
 
     The result is in memory, or with `store` in a Zarr folder, where the job can be resumed and sharded.
     So can sums over pairs, in a `Workshop` that is not to become a result. A shard returns None.
+    `parts` are the edges of the groups of contigs that are prepared together, if the default will not do.
     """
     execution = execution or Execution()
     attributes = {
@@ -63,7 +65,8 @@ def run(
         "format_version": FORMAT_VERSION,
         "coalhmm_version": __version__,
     }
-    plan = with_name_fields(make_plan(model, cohort, len(pairs), positions, execution, attributes), cohort)
+    plan = make_plan(model, cohort, len(pairs), positions, execution, attributes, parts)
+    plan = with_name_fields(plan, cohort)
     coordinates = fixed_coordinates(model, cohort, positions)
     with working_in(store, execution, is_result=True) as workshop:
         result: StoredResult | MemoryResult | None = None
@@ -113,7 +116,7 @@ def _decode(decoder: Decoder, first: Ints, second: Ints, tracks: Mapping[str, Ar
 
 
 def _seconds_to_decode(decoder: Decoder, first: Ints, second: Ints) -> float:
-    decoder.decode(first[:1], second[:1])  # compiles
+    decoder.decode(first, second)  # compiles, and fills caches
     return _decode(decoder, first, second, {})[1]
 
 

@@ -75,11 +75,11 @@ class Plan:
         return self.bytes_of(*kinds, pair=pairs, position=int(np.diff(self.position_edges).max()))
 
 
-def contig_parts(loads: Sequence[int]) -> list[int]:
+def contig_parts(loads: Sequence[int], most: int | None = None) -> list[int]:
     """The edges of groups of contigs that have these numbers of sites."""
     edges, held = [0], 0
     for index, load in enumerate(loads):
-        if held and (held + load > _SITES_PER_PART or index - edges[-1] == _CONTIGS_PER_PART):
+        if held and (held + load > (most or _SITES_PER_PART) or index - edges[-1] == _CONTIGS_PER_PART):
             edges.append(index)
             held = 0
         held += max(1, load)
@@ -93,9 +93,10 @@ def make_plan(
     positions: Sequence[Array],
     execution: Execution,
     attributes: Mapping[str, Any],
+    contig_edges: Sequence[int] = (),
 ) -> Plan:
     loads = [max(1, data.num_sites, len(at)) for data, at in zip(cohort.haplotypes, positions, strict=True)]
-    contig_edges = contig_parts(loads)
+    contig_edges = list(contig_edges) or contig_parts(loads)
     position_edges = np.cumsum([0, *map(len, positions)])[contig_edges].tolist()
     sizes = {dim: len(values) for dim, values in model.coordinates.values()}
     sizes |= {"pair": pairs, "position": position_edges[-1]}

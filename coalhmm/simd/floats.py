@@ -16,7 +16,9 @@ from coalhmm.simd.vector import (
     call,
     lanes_less,
     lanewise,
+    maximum,
     memory_access,
+    minimum,
     on_boundary,
     pick,
     read,
@@ -164,3 +166,29 @@ def exp(x: Any) -> Any:
     r = (x - whole * 0.693359375) + whole * 2.12194440e-4  # log 2 in two parts, the first exact in float32
     series = ((((r * (1 / 720) + 1 / 120) * r + 1 / 24) * r + 1 / 6) * r + 0.5) * r + 1.0
     return (series * r + 1.0) * _power_of_two(whole)
+
+
+@intrinsic
+def _exponent(_: Any, x: Any) -> Any:
+    """The power of two that is nearest in ratio to a positive `x`."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        root_half, mantissa = (ir.Constant(INDICES.llvm, [own] * LANES) for own in (0x3F3504F3, 23))
+        above = builder.sub(builder.bitcast(args[0], INDICES.llvm), root_half)
+        return builder.sitofp(builder.ashr(above, mantissa), FLOATS.llvm)
+
+    return FLOATS(FLOATS), emit
+
+
+@helper
+def log(x: Any) -> Any:
+    """Accurate to about 2e-6 for 1e-37 < x < 1e37; the caller keeps `x` there."""
+    whole = _exponent(x)
+    near_one = x * _power_of_two(0.0 - whole)
+    r = (near_one - 1.0) / (near_one + 1.0)
+    return whole * 0.6931471805599453 + r * ((0.4 * r * r + 2 / 3) * r * r + 2.0)
+
+
+@helper
+def clip(x: Any, lowest: float, highest: float) -> Any:
+    return minimum(maximum(x, lowest), highest)

@@ -37,7 +37,7 @@ from evaluation.framework import Size, mean_and_error, means_table, scored, shar
 from simulations.species import SPECIES, sequences
 
 BASELINE = "asmc"
-OURS = (BASELINE, "xsmc")
+OURS = (BASELINE, "joint", "joint-trees", "xsmc")
 MAIN, ARRAY = ("Constant", "Human"), "Human array"
 HAPLOTYPES, SWEEP = 32, (10, 32, 100, 300, 1000)
 CASE = ["scenario", "haplotypes", "method"]
@@ -81,6 +81,8 @@ class Entrant:
 
 ENTRANTS = {
     "asmc": Entrant("asmc", 10, 10, 10),
+    "joint": Entrant("joint", 10, 10, 10),
+    "joint-trees": Entrant("joint-trees", 10),
     "xsmc": Entrant("xsmc", 10, 10, 10),
     "asmc-asmc-best": Entrant("asmc-asmc-best", 10, 3, 3),
     "gamma-smc": Entrant("gamma-smc", 3, 3),
@@ -156,7 +158,7 @@ def summary(table: pd.DataFrame) -> pd.DataFrame:
 
 def _style(method: str) -> dict[str, Any]:
     number, ours = list(ENTRANTS).index(method), method in OURS
-    colour = colormaps["tab10"](number)
+    colour = colormaps["tab10"](number) if number < 10 else colormaps["tab20b"](4 * (number - 10))
     shape = {"marker": "D", "mfc": colour} if ours else {"marker": "os^v"[number % 4], "mfc": "white"}
     return {"color": colour, "label": marked(method, ours), "ms": 4.5, "lw": 1, **shape}
 

@@ -44,19 +44,22 @@ def measure(size: Size) -> pd.DataFrame:
     some, few = size((500, 64), (1_000_000, 4096))
     cohort, biobank = (_mosaics(array.haplotypes, count) for count in (many, most))
     long = repeated(sequence, length).haplotypes
+    sample, every = sequence.haplotypes, len(sequence.pairs("all")[0])
     jobs = [
         ("array, all pairs, summed", cohort, "array --output sums", many * (many - 1) // 2, 2),
         ("array, summed, 1 thread", cohort, f"array --output sums --pairs {some}", some, 1),
         ("array, random pairs, summed", biobank, f"array --output sums --pairs {drawn}", drawn, 2),
         ("sequence, mean at every site", long, f"sequence --pairs {few // 16}", few // 16, 2),
         ("sequence, mean summed", long, f"sequence --output mean_sums --pairs {few}", few, 2),
+        ("joint, all pairs, summed, 1 thread", sample, "sequence --output mean_sums", every, 1),
     ]
     rows, written = [], None
     with TemporaryDirectory() as name:
         for job, data, words, pairs, threads in jobs:
             if written is not data:
                 write_vcf(written := data, Path(name) / "in.vcf")
-            command = f"asmc in.vcf -o out.zarr --threads {threads} {_OPTIONS} --data {words}".split()
+            decoder = "joint" if job.startswith("joint") else "asmc"
+            command = f"{decoder} in.vcf -o out.zarr --threads {threads} {_OPTIONS} --data {words}".split()
             sizes = {
                 "haplotypes": data.num_haplotypes,
                 "sites": data.num_sites,
@@ -64,7 +67,7 @@ def measure(size: Size) -> pd.DataFrame:
                 "pairs": pairs,
             }
             rows.append({"job": job, **sizes, **timed_command(*command, folder=Path(name))})
-    both, one, _, _, summed = rows
+    both, one, _, _, summed, _ = rows
     both["speed_over_one_thread"] = both["pairs"] / both["seconds"] / (one["pairs"] / one["seconds"])
     per_site = both["cpu_seconds"] / both["pairs"] / both["sites"]
     per_base = summed["cpu_seconds"] / summed["pairs"] / (1e6 * summed["mb"])

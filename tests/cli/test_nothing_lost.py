@@ -28,6 +28,7 @@ RATES = "--mutation-rate 1.5e-8 --recombination-rate 1e-8"
 READ = f"in.vcf {RATES} --population-size 10000"
 JOBS = {
     "asmc": f"asmc {READ} --data sequence --at 50000 --output mean,sums -o out",
+    "joint": f"joint {READ} --data sequence --at 50000 -o out",
     "xsmc": f"xsmc {READ} --at 50000 --pairs 4 -o out",
     "ibd": f"ibd {READ} --data sequence --max-time 2000 --no-plot -o out",
     "scan": f"scan {READ} --data sequence --max-time 500 --no-plot -o out",
@@ -137,6 +138,8 @@ def test_neighbouring_results_keep_their_names(folder):
 
 @pytest.mark.parametrize("name", ["ibd", "scan", "annotate", "ne", "impute"])
 def test_a_command_that_dies_before_writing_does_no_work_again(folder, monkeypatch, name):
+    # Like reading, learning a map is done by every run, and it shares a kernel with `ne`.
+    monkeypatch.setitem(JOBS, name, JOBS[name] + " --no-learn-map" * (name != "impute"))
     run(JOBS[name].replace("-o out", "-o ref"))
     with monkeypatch.context() as patch:
         patch.setattr(tasks, "_WORTH_KEEPING", 0)

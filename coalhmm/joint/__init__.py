@@ -1,0 +1,1 @@
+"""Pairwise posteriors, sharpened by what the other haplotypes say."""
