@@ -40,7 +40,7 @@ class Learnt:
         """At all times: level towards the present, and with a rough guess at the old sizes."""
         first = int(self.supported.argmax())
         recent = SizeHistory(np.append(0, STARTS[first + 1 :]), np.exp(self.fit.log_sizes[first:]))
-        return with_ancient(recent, self.cohort.contigs, cells.diploids(self.cohort.samples))
+        return with_ancient(recent, self.cohort.contigs, cells.diploids(self.cohort))
 
     @property
     def parameters(self) -> dict[str, float]:
@@ -65,7 +65,9 @@ def _map_error(cohort: Cohort) -> float:
     if cohort.parameters.get("recombination_map") != "learnt":
         return 0.0
     bases = [
-        np.diff(own.genetic_map.reaching(np.arange(*own.genetic_map.at([data.start, data.end]), _MAP_STEP)))
+        np.diff(
+            own.genetic_map.reaching(own.genetic_map.at(data.start) + np.arange(0, own.morgans, _MAP_STEP))
+        )
         for own, data in zip(cohort.contigs, cohort.haplotypes, strict=True)
     ]
     return min(float(np.log(np.concatenate(bases)).var()) / 2, _MOST_MAP_ERROR)
@@ -73,10 +75,10 @@ def _map_error(cohort: Cohort) -> float:
 
 def learn_recent(cohort: Cohort, genotype_error: float | None, work: float) -> Learnt:
     """It needs the map but no phase, and the same cohort always gives the same."""
-    rows, lengths = cells.diploids(cohort.samples), [100 * own.morgans for own in cohort.contigs]
+    rows, lengths = cells.diploids(cohort), [100 * own.morgans for own in cohort.contigs]
     if len(rows) < FEWEST_INDIVIDUALS:
         raise NoRecentHistory(
-            f"it has only {2 * len(rows)} haplotypes. Load at least {FEWEST_INDIVIDUALS} diploids"
+            f"it has only {2 * len(rows)} well-called haplotypes. Load at least {FEWEST_INDIVIDUALS} diploids"
         )
     if max(lengths) < _SHORTEST_CM:
         raise NoRecentHistory(

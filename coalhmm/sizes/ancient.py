@@ -89,10 +89,8 @@ def with_ancient(recent: SizeHistory, contigs: Sequence[Contig], rows: Ints) -> 
 
     def likelihood(point: Floats) -> Evaluation:
         found, by_size = misfit(point), slopes(lambda points: np.apply_along_axis(misfit, -1, points), point)
-        none = np.zeros(0)
-        return Evaluation(
-            point, -found @ found / 2, -(by_size @ found)[None], by_size @ by_size.T, none, none
-        )
+        value, none = -float(found @ found) / 2, np.zeros(0)
+        return Evaluation(point, value, -(by_size @ found)[None], by_size @ by_size.T, none, none)
 
     start = np.full(len(STARTS), np.log(recent.size_at(STARTS[0])))
     steps = (np.eye(len(STARTS)) - np.eye(len(STARTS), k=-1)) / _STEP_SD

@@ -11,8 +11,7 @@ import numpy as np
 
 from coalhmm.data import bits
 from coalhmm.data.arrays import Array, Floats, Ints, Words
-from coalhmm.data.cohort import Contig
-from coalhmm.data.haplotypes import Samples
+from coalhmm.data.cohort import Cohort, Contig
 from coalhmm.jit import kernel
 from coalhmm.simd import LANES
 
@@ -22,6 +21,7 @@ HOMOZYGOUS, ALLELE, CALLED = range(3)
 _SLOTS = 32  # sites of one class in a cell
 _FEWEST_COPIES = 4
 _LEAST_CALLED = 0.8  # of a site's alleles
+_MOST_MISSING = 0.3  # of an individual's sites
 _RARITY = 0.4  # a class weighs its sites' variance to the minus this power
 _DRAWS = 1 << 16
 
@@ -37,11 +37,15 @@ class Cells(NamedTuple):
     inbreeding: float  # the share of the expected heterozygotes that is lacking
 
 
-def diploids(samples: Samples) -> Ints:
-    """(individuals, 2) haplotypes, in a random order. Haploids go two by two."""
-    rng = np.random.default_rng(0)
-    haploid = rng.permutation(samples.first[samples.ploidy == 1])
-    whole = np.column_stack([samples.first, samples.last])[samples.ploidy == 2]
+def diploids(cohort: Cohort) -> Ints:
+    """(individuals, 2) haplotypes that were mostly called, in a random order. Haploids go two by two."""
+    samples, rng = cohort.samples, np.random.default_rng(0)
+    missing = sum(
+        bits.row_sums(own.uncalled_sites) for own in cohort.haplotypes if own.uncalled_sites is not None
+    )
+    ploidy = samples.ploidy * (missing <= _MOST_MISSING * cohort.num_sites)
+    haploid = rng.permutation(samples.first[ploidy == 1])
+    whole = np.column_stack([samples.first, samples.last])[ploidy == 2]
     return rng.permutation(np.vstack([whole, haploid[: len(haploid) // 2 * 2].reshape(-1, 2)]))
 
 
@@ -113,13 +117,12 @@ def lay_out(contigs: Sequence[Contig], rows: Ints, genotype_error: float) -> Cel
     weights = (np.maximum(summed(variance), 1e-9) / np.maximum(sites_in, 1)) ** -_RARITY * (sites_in > 0)
     # Neighbouring sites repeat one another, so a full cell counts for less than its sites.
     weights /= np.sqrt(np.maximum(sites_in.sum(axis=1, keepdims=True), 1))
-    true_variance = np.maximum(variance - genotype_error, 0) * (observed / total) ** 2
     blocks = -(-len(rows) // LANES)
     cells = Cells(
         np.zeros((blocks, *weights.shape, 3, LANES), np.uint32),
         np.zeros((blocks, len(weights), LANES), np.float32),
         weights.astype(np.float32),
-        (weights * summed(true_variance)).sum(axis=1),
+        np.zeros(len(weights)),
         np.repeat(np.cumsum(counts), counts),
         0.0,
     )
@@ -128,6 +131,9 @@ def lay_out(contigs: Sequence[Contig], rows: Ints, genotype_error: float) -> Cel
         unobserved = data.alleles[:0] if data.unobserved is None else data.unobserved
         frequency = np.divide(*(own[sites] for own in data.allele_counts))
         _fill(data.alleles, unobserved, rows, sites, slots, frequency, draws, cells)
+    called = sum(np.bitwise_count(block[:, :, CALLED]).sum(axis=2) for block in cells.planes)
+    both_called = (called / np.maximum(len(rows) * sites_in, 1)) ** 2
+    cells.scale[:] = (weights * both_called * summed(np.maximum(variance - genotype_error, 0))).sum(axis=1)
     homozygous = sum(np.bitwise_count(block[:, :, HOMOZYGOUS]).sum(dtype=np.int64) for block in cells.planes)
     inbreeding = float(1 - (len(word) - homozygous / len(rows)) / (2 * variance.sum()))
     # The mean genotype includes the pair's own, which lowers its similarity by this much.

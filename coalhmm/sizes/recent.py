@@ -62,7 +62,7 @@ def _spans(blur: Floats) -> Floats:
 def _noise(sharing: Sharing, level: Floats) -> Floats:
     """The covariance of the estimates, whose best values are `level`."""
     # Pairs share their genealogy, which shows as more variation among regions than among pairs.
-    regions = max(np.count_nonzero(sharing.expected.any(axis=1)), 2)
+    regions = max(int(sharing.expected.any(axis=1).sum()), 2)
     spread = ((sharing.regions - sharing.expected * sharing.chances) ** 2).sum(axis=0)
     excess = np.maximum(spread * regions / (regions - 1) - np.diag(sharing.covariance), 0)
     # Where sharing is common it has moved the allele frequencies, so the model is less exact.

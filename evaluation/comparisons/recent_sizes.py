@@ -3,9 +3,9 @@
 Eight chromosomes of 50 cM with hotspots and 225 SNPs a Mb; 0.1% of the alleles are miscalled, and each
 individual has 0.1 phase switches a cM. The size is 10,000, or has grown from 5,000 to 100,000 in 200
 generations, or fell from 10,000 to 1,000 thirty generations ago. Errors are taken from 15 to 100 generations.
-GONE2 gets the true phase and the SNPs with a minor allele frequency over 5%. The IBD total is the sum of `cm`
-times `score` among 64 of the diploids, at the default `--min-score`. Each line is a replicate, and the truth
-is black.
+GONE2 gets the true phase and the SNPs with a minor allele frequency over 5%, and the better of its phased and
+unphased modes counts. The IBD total is the sum of `cm` times `score` among 64 of the diploids, at the default
+`--min-score`. Each line is a replicate, and the truth is black.
 """
 
 import time
@@ -50,10 +50,11 @@ def _ours(cohort: coalhmm.Cohort, truth: coalhmm.SizeHistory) -> dict[str, Any]:
 
 def _gone2(cohort: coalhmm.Cohort, truth: coalhmm.SizeHistory) -> dict[str, Any]:
     try:
-        history, seconds = run_gone2(cohort, ["-g", "2"], least_frequency=0.05)
+        runs = [run_gone2(cohort, ["-g", mode], least_frequency=0.05) for mode in "02"]
     except Unavailable as reason:
         return {"method": "GONE2", "status": f"skipped: {reason}"}
-    return {"method": "GONE2", "status": "ok", "seconds": seconds} | _scores(history.size_at(TIMES), truth)
+    scored = ({"seconds": seconds} | _scores(history.size_at(TIMES), truth) for history, seconds in runs)
+    return {"method": "GONE2", "status": "ok"} | min(scored, key=lambda own: own["rms_log_error"])
 
 
 def _ibd(simulated: Genome, cohort: coalhmm.Cohort, truth: coalhmm.SizeHistory) -> dict[str, float]:
@@ -116,6 +117,6 @@ def draw(table: pd.DataFrame) -> Figure:
                 line.set_label(label)
         fine = np.geomspace(TIMES[0], TIMES[-1], 200)
         ax.plot(fine, HISTORIES[name].size_at(fine), color="black", linewidth=1, label="Truth")
-        ax.set(yscale="log", ylim=(300, 5e5), title=name, xlabel="Generations ago", ylabel="Ne")
+        ax.set(yscale="log", ylim=(300, 1e6), title=name, xlabel="Generations ago", ylabel="Ne")
     shared_legend(figure)
     return figure

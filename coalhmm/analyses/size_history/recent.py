@@ -68,7 +68,9 @@ def of_array(
 
 def _young_share(times: Floats, start: float, end: float) -> Floats:
     """1 before the older curve's `start`, 0 after the younger one's `end`, and falling evenly between."""
-    return np.clip(np.log(end / times) / np.log(end / start), 0, 1) if start < end else 1.0 * (times < start)
+    if start >= end:
+        return np.where(times < start, 1.0, 0.0)
+    return np.clip(np.log(end / times) / np.log(end / start), 0, 1)
 
 
 def extended(estimate: SizeEstimate, cohort: Cohort, genotype_error: float | None) -> SizeEstimate:

@@ -88,6 +88,10 @@ def with_missing_calls(matrix, seed):
     return np.where(absent.repeat(2, axis=1), -1, matrix)
 
 
+def with_failed_samples(matrix, seed):
+    return np.hstack([matrix, np.full((len(matrix), 24), -1)])
+
+
 def with_relatives(matrix, seed):
     """Adds a duplicate of one individual, and two children each of eight couples."""
     rng, added = np.random.default_rng(seed), [matrix[:, :2]]
@@ -97,7 +101,7 @@ def with_relatives(matrix, seed):
     return np.hstack([matrix, *added])
 
 
-@pytest.mark.parametrize("damage", [miscalled, with_missing_calls, with_relatives])
+@pytest.mark.parametrize("damage", [miscalled, with_missing_calls, with_failed_samples, with_relatives])
 def test_damage_leaves_the_estimate(damage):
     assert abs(np.log(sizes(cohort(damage)) / clean()).mean()) < 0.1
     np.testing.assert_allclose(sizes(cohort(damage)), SIZE, rtol=0.2)
@@ -115,7 +119,7 @@ def test_haploids_give_the_same_sizes():
 @pytest.mark.parametrize(
     ("make", "words"),
     [
-        (lambda: cohort(lambda matrix, _: matrix[:, :12]), "only 12 haplotypes"),
+        (lambda: cohort(lambda matrix, _: matrix[:, :12]), "only 12 well-called"),
         (lambda: cohort(lambda matrix, _: matrix[:, ::2].repeat(2, axis=1)), "add --inbred"),
         (lambda: cohort(lambda matrix, _: 0 * matrix), "share too few"),
         (
@@ -220,14 +224,14 @@ def plain_chances(data, rows):
 
 def test_the_kernels_match_the_definition():
     data = cohort(lambda matrix, _: matrix[:, : 2 * LANES + 6], count=1)
-    rows = cells.diploids(data.samples)
+    rows = cells.diploids(data)
     found = sharing.measure(cells.lay_out(data.contigs, rows, 0.0), len(rows))
     np.testing.assert_allclose(found.chances, plain_chances(data, rows), rtol=1e-3, atol=1e-6)
 
 
 def test_the_gradient_is_that_of_the_likelihood():
     data = cohort(count=1)
-    rows = cells.diploids(data.samples)
+    rows = cells.diploids(data)
     likelihood = recent._Likelihood.of(
         sharing.measure(cells.lay_out(data.contigs, rows, 0.0), len(rows)), 0.1, 3000
     )
