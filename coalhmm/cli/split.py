@@ -48,7 +48,8 @@ def command(out: Path, picture_of: Any, compare: Any, open_cohort: Any, **fit: A
     _check(given)
     tables = table_names(out, ".times", ".sizes", ".rates")
     with delivering(tables, fit["execution"], picture_of(out)) as job:
-        unread, others = open_cohort(**for_reading(given), populations=None), {}
+        unread = open_cohort(**for_reading(given), populations=None)
+        others: dict[str, Any] = {}
 
         def read(check: Any) -> Any:
             def with_comparisons(samples: Any) -> None:

@@ -63,7 +63,7 @@ def read_populations(path: PathLike, names: Sequence[str]) -> dict[str, str]:
     table = _without_heading(table, samples, known)
     if table.widths().max() < 2:
         raise table.error(0, f"found no population beside {table.rows[0]!r}. {_REMEDY}")
-    column, homes = _population_column(table, samples), {}
+    column, homes = _population_column(table, samples), dict[str, str]()
     for row, name in enumerate(table.text(samples)):
         home = "".join(table.cells(row)[column : column + 1])
         if name in known and (not home or re.fullmatch(r"#(N/A|\w+[?!])", home)):

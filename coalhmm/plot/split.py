@@ -15,7 +15,7 @@ from coalhmm.plot.style import colours, panels, plain, theme
 
 Histories = Mapping[tuple[str, str], SizeHistory]
 _ACROSS = "0.15"
-_DASHES = ("--", ":", "-.")
+_DASHES: Any = ("--", ":", "-.")
 
 
 def _band(ax: Any, times: Floats, values: tuple[Floats, Floats, Floats], colour: Any, label: str) -> None:

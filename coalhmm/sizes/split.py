@@ -97,7 +97,7 @@ class SplitFit:
 
     @cached_property
     def _inverse(self) -> Floats:
-        return np.linalg.inv(self.at.curvature + self.prior.precision)
+        return np.asarray(np.linalg.inv(self.at.curvature + self.prior.precision), float)
 
     @cached_property
     def _sandwich(self) -> Floats:

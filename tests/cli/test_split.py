@@ -72,7 +72,10 @@ def test_the_combined_file_takes_our_names_in_its_order():
 def test_populations_that_were_fitted_apart_give_their_sizes():
     Path("two.coal").write_text("A B\n0 100\n0 0 1e-4 1e-4\n1 1 1e-5 1e-5\n")
     found = coalhmm.pair_histories("two.coal", ["B", "A"])
-    assert {pair: round(own.sizes[0]) for pair, own in found.items()} == {("B", "B"): 50_000, ("A", "A"): 5000}
+    assert {pair: round(own.sizes[0]) for pair, own in found.items()} == {
+        ("B", "B"): 50_000,
+        ("A", "A"): 5000,
+    }
 
 
 def test_inbred_lines_need_no_phase(vcf):

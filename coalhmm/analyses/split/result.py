@@ -76,7 +76,7 @@ class Split:
         return f"a clean split {when}" if self.model == "clean split" else f"a split {when}, then gene flow"
 
 
-def _named(name: str, values: Band | Interval, scale: float = 1.0) -> dict[str, Any]:
+def _named(name: str, values: tuple[Any, Any, Any], scale: float = 1.0) -> dict[str, Any]:
     return {name + ending: own * scale for ending, own in zip(("", "_lower", "_upper"), values, strict=True)}
 
 
@@ -125,7 +125,7 @@ class SplitEstimates:
 
         rows = []
         for (first, second), own in self.splits.items():
-            row = {"first": first, "second": second, "model": own.model}
+            row: dict[str, Any] = {"first": first, "second": second, "model": own.model}
             row |= _named("split", own.time) | _named("half", own.half_time)
             if years := self.generation_time:
                 row |= _named("split_years", own.time, years) | _named("half_years", own.half_time, years)
