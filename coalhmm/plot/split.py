@@ -74,10 +74,8 @@ def plot_splits(estimates: SplitEstimates, others: Mapping[str, Histories] | Non
             np.hstack([split.first_rate, split.second_rate]),
         )
         sizes.set(yscale="log", ylim=(every.min() / 3, every.max() * 3), ylabel="Effective size (diploids)")
-        rates.set(
-            yscale="log", ylim=(within.min() / 100, within.max() * 3), ylabel="Coalescence rate a generation"
-        )
-        relative.set(ylim=(-0.03, 1.15), ylabel="Relative cross-coalescence rate")
+        rates.set(yscale="log", ylim=(within.min() / 100, within.max() * 3), ylabel="Coalescence rate")
+        relative.set(ylim=(-0.03, 1.15), ylabel="Relative rate across (rCCR)")
         sizes.set_title(
             plain(f"{' and '.join(names)}: {split.summary(estimates.generation_time)}")
         ).set_in_layout(False)
