@@ -109,7 +109,8 @@ class BinLikelihood(Likelihood):
         sums = np.zeros((4, np.prod(_SHAPE)))
         for batch in self.chunks.batches():
             kinds, (_, exposure, distance) = kinds_of(batch.codes), batch.codes.transpose(1, 0, 2)
-            for total, values in zip(sums, (1, exposure, distance, batch.false_time), strict=True):
+            summed: tuple[Any, ...] = 1, exposure, distance, batch.false_time
+            for total, values in zip(sums, summed, strict=True):
                 total += np.bincount(kinds.ravel(), np.broadcast_to(values, kinds.shape).ravel(), len(total))
         used = np.flatnonzero(sums[0])
         # Both outcomes of a window must have the same means, or their chances would not add up to 1.
