@@ -11,6 +11,7 @@ import click
 import coalhmm
 from coalhmm import plot
 from coalhmm.cli import options
+from coalhmm.cli.compare import compared, for_reading
 from coalhmm.cli.delivery import delivering, table_names
 from coalhmm.cli.inputs import cohort_options
 from coalhmm.cli.options import PATH, choice
@@ -81,9 +82,13 @@ def command(
     demes = demes or beside(out, suffix=".yaml")
     tables = table_names(out, *[".samples"] * each)
     with delivering([*tables, demes], fit["execution"], picture_of(out)) as job:
-        unread = open_cohort(**_for_reading(given))
-        distinct = len({source.name for source in compare}) == len(compare)
-        others = {one.name if distinct else str(one): _compared(one, unread, given) for one in compare}
+        unread = open_cohort(**for_reading(given))
+        others = {
+            f"{label}:{one}" if len(histories) > 1 else label: history
+            for label, histories in compared(given, unread).items()
+            for (one, other), history in histories.items()
+            if one == other
+        }
         fit |= {"generation_time": given["generation_time"], "store": job.store}
         if each:
             with estimating(unread, **fit) as estimator:
@@ -133,38 +138,5 @@ def _check(given: dict[str, Any]) -> None:
         )
     if given["each"] and given["data"] == "array":
         raise InputError("--each needs sequence data: an array shows only the history of a whole cohort.")
-    if given["compare"] and given["no_plot"]:
-        raise InputError("--compare adds to the plot, so it does not go with --no-plot.")
     if given["out"].suffix.lower() in (".yaml", ".yml"):
         raise InputError(f"{given['out']} would be a table: end it with .tsv or .csv, and see --demes.")
-
-
-def _for_reading(given: dict[str, Any]) -> dict[str, Any]:
-    """Withhold from `load` the units that are meant only for the output or for --compare."""
-    withheld: dict[str, Any] = {}
-    if not given["demography"] and any(_has_suffix(source, ".csv") for source in given["compare"]):
-        withheld["time_units"] = None
-    if given["time_units"] != "years" or withheld:
-        withheld["generation_time"] = None
-    if any(_has_suffix(source, ".psmc") for source in given["compare"]) and not any(
-        _has_suffix(source, ".psmcfa") for source in given["source"]
-    ):
-        withheld["bin_size"] = None
-    return withheld
-
-
-def _has_suffix(source: Path, suffix: str) -> bool:
-    """Also before `.gz` or `:POPULATION`."""
-    return suffix in source.name.lower()
-
-
-def _compared(source: Path, unread: Any, given: dict[str, Any]) -> Any:
-    units = given["time_units"] if _has_suffix(source, ".csv") else None
-    return coalhmm.size_history(
-        str(source),
-        species=given["species"],
-        mutation_rate=unread.mutation_rate,
-        time_units=units,
-        generation_time=given["generation_time"] if units == "years" else None,
-        bin_size=given["bin_size"] or 100,
-    )

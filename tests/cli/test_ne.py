@@ -114,3 +114,15 @@ def test_mistakes_get_a_message_and_leave_nothing(folder, words, message):
     assert result.exit_code == 1
     assert message in result.output
     assert [path.name for path in folder.iterdir()] == ["in.vcf"]
+
+
+def test_msmc2s_combined_file_gives_both_populations(folder, monkeypatch):
+    from tests.cli.test_split import COMBINED
+
+    (folder / "both.txt").write_text(COMBINED)
+    drawn = []
+    monkeypatch.setattr(coalhmm.plot, "save", lambda figure, path: (drawn.append(figure), path.touch()))
+    assert ne("-o ne.tsv --compare both.txt").exit_code == 0
+    (ax,) = drawn[0].axes
+    assert [text.get_text() for text in ax.get_legend().texts][1:] == ["both.txt:0", "both.txt:1"]
+    assert ax.lines[1].get_ydata()[0] == pytest.approx(4 * ax.lines[2].get_ydata()[0])

@@ -226,7 +226,7 @@ def estimating(
     store: Store = None,
 ) -> Iterator[Estimator]:
     execution = execution or Execution()
-    _check_options(method, rounds, level, generation_time, execution)
+    check_options(method, rounds, level, generation_time, execution)
     ready = prepare(
         cohort, data="sequence", pairs=pairs, genotype_error=genotype_error, seed=seed, needs_map=False
     )
@@ -296,7 +296,7 @@ def estimate_size_history(
     if data == "sequence":
         with estimating(**options) as estimator:
             return estimator.pooled()
-    _check_options(method, rounds, level, generation_time, execution)
+    check_options(method, rounds, level, generation_time, execution)
     if pairs is not None or method != "penalised":
         raise InputError(
             "--pairs and --method are for sequence data. On an array all individuals are compared; choose "
@@ -312,7 +312,7 @@ def estimate_each_sample(cohort: Source, **options: Any) -> dict[str, SizeEstima
         return estimator.of_each_sample()
 
 
-def _check_options(
+def check_options(
     method: str, rounds: int | None, level: float, generation_time: float | None, execution: Execution | None
 ) -> None:
     if execution and execution.shard:
@@ -328,7 +328,7 @@ def _check_options(
         require_positive("The generation time", generation_time)
 
 
-def _in_words(times: support.Omission) -> str:
+def in_words(times: support.Omission) -> str:
     if times.youngest and times.oldest < np.inf:
         span = f"{times.youngest:,.0f} to {times.oldest:,.0f}"
         return f"Times from {span} generations are left out: {times.reason}."
@@ -340,7 +340,7 @@ def _in_words(times: support.Omission) -> str:
 
 
 def _nothing_left(source: str, omitted: list[support.Omission]) -> _NoHistory:
-    words = [*map(_in_words, omitted), *dict.fromkeys(own.remedy for own in omitted)]
+    words = [*map(in_words, omitted), *dict.fromkeys(own.remedy for own in omitted)]
     return _NoHistory(
         f"{source} gives no size history that can be trusted. {' '.join(words)}", "no history fits"
     )
@@ -348,7 +348,7 @@ def _nothing_left(source: str, omitted: list[support.Omission]) -> _NoHistory:
 
 def _announced(estimate: SizeEstimate) -> SizeEstimate:
     for own in estimate.parameters["times_left_out"]:
-        logger.info("%s", _in_words(support.Omission(own["from"], own["to"] or np.inf, own["reason"])))
+        logger.info("%s", in_words(support.Omission(own["from"], own["to"] or np.inf, own["reason"])))
     if (share := estimate.parameters.get("share_fitted", 1)) < 1:
         logger.info("The data are so rich that the fit used only %.2g%% of them.", 100 * share)
     return estimate

@@ -6,7 +6,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from coalhmm.analyses.size_history.estimate import Estimator, _check_options, _in_words, estimating
+from coalhmm.analyses.size_history.estimate import Estimator, check_options, estimating, in_words
 from coalhmm.analyses.size_history.result import SizeEstimate
 from coalhmm.analyses.split.design import Homes, choose_design, members
 from coalhmm.analyses.split.result import Band, Interval, Split, SplitEstimates, half_time
@@ -53,7 +53,7 @@ def _population(estimator: Estimator, name: str, pairs: ListedPairs) -> tuple[Fi
     except InputError as error:
         raise InputError(f"Population {name}: {error}") from error
     for own in omitted:
-        logger.info("The size of %s: %s", name, _in_words(own))
+        logger.info("The size of %s: %s", name, in_words(own))
     return fitted, estimator.estimate(pairs, fitted, omitted, reported)
 
 
@@ -133,7 +133,7 @@ def estimate_splits(
     unread, execution = opened(cohort), execution or Execution()
     if not unread.has_rate["mutation"]:
         raise missing_rate("mutation")
-    _check_options("penalised", None, level, generation_time, execution)
+    check_options("penalised", None, level, generation_time, execution)
     check_error(genotype_error)
     read = unread.read(lambda samples: members(populations, samples.names))
     # A map learnt from a mixed sample takes the split for cold regions, which makes it young and leaky.
