@@ -27,7 +27,7 @@ CONSTANTS = Path(__file__).with_name("constants.json")
 
 
 def fitted_networks(data: str) -> tuple[Network, ...]:
-    """One for each round. `python -m simulations.fit_joint` fits them."""
+    """One for each round. `python -m coalhmm.bench.fit_joint` fits them."""
     rounds = json.loads(CONSTANTS.read_text())[data]
     return tuple(Network(*(np.array(own[name], np.float32) for name in Network._fields)) for own in rounds)
 

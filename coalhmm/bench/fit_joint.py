@@ -1,4 +1,4 @@
-"""Fit the constants of `coalhmm joint`: `python -m simulations.fit_joint`, under ten minutes on one core.
+"""Fit the constants of `coalhmm joint`: `python -m coalhmm.bench.fit_joint`, under ten minutes on one core.
 
 Histories, rates, maps, sample sizes and damage are drawn at random. No stdpopsim model and no constant
 history is among them, nor any sample size at which the method is scored.
@@ -12,11 +12,11 @@ from typing import Any, NamedTuple
 import msprime
 import numpy as np
 
-from coalhmm import SizeHistory
 from coalhmm.analyses.decode_asmc import default_grid
 from coalhmm.analyses.decode_joint import joint_model
 from coalhmm.bench import Data, Dataset, Scenario, perturb, simulate
 from coalhmm.data.arrays import Array
+from coalhmm.data.history import SizeHistory
 from coalhmm.data.outputs import Request
 from coalhmm.errors import InputError
 from coalhmm.joint import tilt
