@@ -14,6 +14,7 @@ if TYPE_CHECKING:  # numpy must load after the limits on threads are set
     from evaluation.framework.job import Job
 
 HERE = Path(__file__).resolve().parent
+TIMINGS = "speed_*"
 
 
 def _chosen(only: Sequence[str], names: Collection[str]) -> list[str]:
@@ -109,9 +110,10 @@ def main(
     out: Path | None,
     list_only: bool,
 ) -> None:
-    """Bring every table and figure up to date, with the gallery's pages. A stopped run resumes.
+    """Bring the tables and figures up to date, with the gallery's pages. A stopped run resumes.
 
     A result that lacks a peer or a file, or is smaller than the one it would replace, is written apart.
+    The speed tables are measured only if --only names them.
     """
     if quick and full:
         raise click.UsageError("Give --quick or --full, not both.")
@@ -132,6 +134,9 @@ def main(
     if list_only:
         click.echo("\n".join(chosen))
         return
+    # Timings that were taken beside other work would be lesser results, so they must be asked for.
+    untimed = [] if only or quick or redraw else fnmatch.filter(chosen, TIMINGS)
+    chosen = [name for name in chosen if name not in untimed]
     size = Size("quick" if quick else "full" if full else "default")
     folder = (out or HERE.parent / (".cache/figures-quick" if quick else "figures")).resolve()
     if redraw:
@@ -145,6 +150,8 @@ def main(
     stamps, digest = cache / "stamps" / fingerprint(str(folder)), "" if redraw else surroundings()
     todo = [Job(files[name], size, folder, stamps / f"{name}.json", digest, force, redraw) for name in chosen]
     _run(todo, jobs, folder, files)
+    if untimed:
+        click.echo(f"The {len(untimed)} speed tables were kept. On an idle machine, run: make timings")
 
 
 if __name__ == "__main__":

@@ -19,6 +19,8 @@ COMMANDS = {
     "inspect": "inspect sequence.vcf.gz --map in.map",
     "asmc, array, 4,950 pairs": f"asmc {_ARRAY} -o array.zarr",
     "asmc, sequence, 50 pairs": f"asmc {_SEQUENCE} --data sequence --pairs within -o sequence.zarr",
+    "joint, sequence, 50 pairs": f"joint {_SEQUENCE} --data sequence --pairs within -o joint.zarr",
+    "map": "map sequence.vcf.gz --mutation-rate 1.65e-8 --force -o learnt.map",
     "xsmc, 50 pairs": f"xsmc {_SEQUENCE} --pairs within -o xsmc.zarr",
     "export, 50 pairs": "export sequence.zarr -o out.tsv --force",
     "plot": "plot sequence.zarr -o out.png --force",
