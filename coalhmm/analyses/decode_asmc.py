@@ -92,7 +92,7 @@ def decode_asmc(
     sites = (own.positions for own in ready.cohort.haplotypes)
     if request.uses("genotype") and not all(map(np.array_equal, ready.positions, sites)):
         raise InputError("Sums by genotype exist only at the sites. Leave out --at.")
-    model = asmc_model(ready, settings, request, choose_grid(ready.prior))
+    model = asmc_model(ready, settings, request, choose_grid(ready.prior_at_all_times()))
     return run(model, ready.cohort, ready.pairs, ready.positions, execution=execution, store=store)
 
 

@@ -69,7 +69,7 @@ def decode_joint(
     ready = prepare(
         cohort, data=data, pairs=pairs, at=at, genotype_error=genotype_error, seed=seed, pools=True
     )
-    model = joint_model(ready, request, choose_grid(ready.prior))
+    model = joint_model(ready, request, choose_grid(ready.prior_at_all_times()))
     files = {} if trees is None else {Path(trees): _trees(ready, execution).dump}
     pieces, positions, parts = in_pieces(model, ready.cohort, ready.positions)
     result = run(model, pieces, ready.pairs, positions, execution=execution, store=store, parts=parts)
@@ -107,7 +107,7 @@ def _check_trees(path: Path | None, execution: Execution) -> None:
 def _trees(ready: Prepared, execution: Execution) -> "tskit.TreeSequence":
     require_one_small_contig(ready.cohort)
     request = Request(("mean",))
-    grid = default_grid(ready.cohort.parameters["data"], request)(ready.prior)
+    grid = default_grid(ready.cohort.parameters["data"], request)(ready.prior_at_all_times())
     return tree_sequence(joint_model(ready, request, grid), ready.cohort, execution)
 
 

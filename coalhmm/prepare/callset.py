@@ -60,7 +60,7 @@ class CallSet:
             raise InputError(
                 f"{source} does not look like sequence data: {self.not_sequence}. Taken as sequence, the "
                 "absent variants would make every ancestor too recent. Use --data array for array or "
-                "pruned SNPs (XSMC and Ne(t) need sequence), and a --keep-mask of the sequenced bases for "
+                "pruned SNPs (XSMC and split need sequence), and a --keep-mask of the sequenced bases for "
                 "RAD or capture data. If every variant of the called bases is there, give "
                 "--assume-sequence."
             )

@@ -25,7 +25,7 @@ from coalhmm.prepare.pairs import Panel, choose_pairs, crosses_individuals, reso
 from coalhmm.prepare.phase import across_individuals
 from coalhmm.prepare.positions import position_chooser
 from coalhmm.prepare.prior import resolve_prior
-from coalhmm.prepare.refusals import require_calls, require_plausible
+from coalhmm.prepare.refusals import require_calls, require_old_times, require_plausible
 
 if TYPE_CHECKING:
     import tskit
@@ -53,6 +53,12 @@ class Prepared:
         if isinstance(self.cohort.prior, Prior) and self.cohort.parameters["data"] == "sequence":
             require_plausible(self.cohort.prior, self.cohort)
         return resolve_prior(self.cohort, self.genotype_error)
+
+    def prior_at_all_times(self) -> Prior:
+        """`prior`, for an analysis whose answer depends on old times too."""
+        if self.cohort.parameters["data"] == "array" and not isinstance(self.cohort.prior, Prior):
+            require_old_times(self.prior, self.cohort)
+        return self.prior
 
     def false_time(self, genotype_error: float) -> float:
         """The generations of divergence that would give a pair as many mismatches as these errors do."""

@@ -16,6 +16,7 @@ _LEAST_SENSITIVITY = 0.25
 _WITHIN_A_READ, _LEAST_ABSENT, _MOST_COHORTS = 30, 0.04, 10  # bases; of the sites; how many are tried
 _MOST_DEAMINATED = 0.65  # of a sample's heterozygotes; modern genomes have 0.3 to 0.45
 _PRIOR_TOO_YOUNG, _PRIOR_TOO_OLD = 8, 25
+_SHOWN_BY_ARRAYS, _MOST_MERGED = 1200, 0.25  # generations; of the pairs
 _LEAST_MORGANS_TIMES_AGE = 20  # so that the data span dozens of genealogies
 
 
@@ -152,4 +153,14 @@ def require_plausible(prior: Prior, cohort: Cohort) -> None:
             f"prior has {min(means) if too_old else max(means):,.0f}, which would distort every estimate. "
             "Check the mutation rate (per base per generation) and the size history (diploid individuals), "
             "or give --demography auto to fit one."
+        )
+
+
+def require_old_times(learnt: Prior, cohort: Cohort) -> None:
+    """An array shows next to nothing of what lies behind a small population, which may be far larger."""
+    if (merged := 1 - float(learnt.histories[0].survival(_SHOWN_BY_ARRAYS))) > _MOST_MERGED:
+        raise InputError(
+            f"{cohort.source}: {merged:.0%} of its pairs seem to coalesce within {_SHOWN_BY_ARRAYS:,} "
+            "generations. An array cannot show the sizes behind so small a population, and its times could "
+            "be many times too young. Give --demography or --population-size. ibd and scan need neither."
         )

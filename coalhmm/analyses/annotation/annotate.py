@@ -122,7 +122,7 @@ def annotate(
         raise InputError(f"{cohort.source} holds bins, but annotations need the alleles of sites.")
     for snps in bim:
         report_matches(snps, cohort)
-    model = asmc_model(ready, settings, request, choose_grid(ready.prior))
+    model = asmc_model(ready, settings, request, choose_grid(ready.prior_at_all_times()))
     result = run(model, cohort, ready.pairs, ready.positions, execution=execution, store=store)
     if result is None:
         return None

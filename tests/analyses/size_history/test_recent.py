@@ -4,6 +4,7 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
+import msprime
 import numpy as np
 import pandas as pd
 import pytest
@@ -249,3 +250,23 @@ def test_growth_and_a_crash_are_found_in_a_noisy_array(name):
     data = recent_sizes.genome(truth, 300, 8, seed=50).cohort(300, errors=0.002, switches_per_cm=1)
     is_steady = truth.size_at(TIMES / 1.6) / truth.size_at(TIMES * 1.6) > 0.5
     np.testing.assert_allclose(sizes(data)[is_steady], truth.size_at(TIMES)[is_steady], rtol=0.3)
+
+
+def test_old_times_behind_a_small_population_need_a_history():
+    small = replace(cohort(), prior=None)
+    for analysis in (coalhmm.decode_asmc, coalhmm.decode_joint, coalhmm.annotate):
+        with pytest.raises(InputError, match="cannot show the sizes behind"):
+            analysis(small, data="array", pairs=2)
+    large = simulate(
+        Scenario(
+            data="array",
+            demography=10_000,
+            haplotypes=200,
+            length=2e7,
+            mutation_rate=1e-8,
+            recombination_rate=RATE,
+            ancestry_model=msprime.SMCK(1),
+        )
+    )
+    found = coalhmm.decode_asmc(replace(large.cohort, prior=None), data="array", pairs=200)["mean"]
+    assert found.mean() == pytest.approx(20_000, rel=0.3)
