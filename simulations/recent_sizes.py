@@ -4,9 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from coalhmm import Cohort, SizeHistory
+from coalhmm import Cohort, Samples, SizeHistory
 from coalhmm.bench import Dataset, Scenario, simulate
-from coalhmm.data.haplotypes import Samples
 from simulations.ibd import with_noise
 
 RATE, CHROMOSOME = 1.66e-8, 30_120_000  # 50 cM

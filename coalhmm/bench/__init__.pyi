@@ -18,6 +18,7 @@ from .method import find_program as find_program
 from .method import run_program as run_program
 from .methods import known_methods as known_methods
 from .methods.asmc_reference import usual_grid as usual_grid
+from .methods.gone2 import run_gone2 as run_gone2
 from .methods.li_stephens import LiStephens as LiStephens
 from .methods.msmc2 import run_msmc2_split as run_msmc2_split
 from .methods.psmc import psmcfa as psmcfa

@@ -185,7 +185,8 @@ def _cases(data: Data) -> Iterator[tuple[Dataset, JointModel]]:
 
 
 def fit_rounds(data: Data) -> list[dict[str, Any]]:
-    cases, networks = list(_cases(data)), []
+    cases = list(_cases(data))
+    networks: list[tilt.Network] = []
     for _ in range(ROUNDS):
         each = [examples(dataset, replace(model, networks=networks)) for dataset, model in cases]
         networks = [*networks, fit(Examples(*map(np.concatenate, zip(*each, strict=True))))]

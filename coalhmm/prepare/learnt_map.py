@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from coalhmm.data import bits
 from coalhmm.data.cohort import Cohort, Contig, missing_rate
 from coalhmm.data.history import Prior, SizeHistory
 from coalhmm.data.pairs import ListedPairs, Pairs
@@ -21,12 +22,18 @@ logger = logging.getLogger(__name__)
 
 FEWEST_HAPLOTYPES, FEWEST_SITES = 8, 1000
 _PAIRS = 64
-_WINDOWS_TO_START, _WINDOWS_TO_KEEP = (
-    1e5,
-    5e5,
-)  # for an even rate that is only a start, or stands for the mean
+_SELFING, _MIXED = 0.15, 0.8  # heterozygosity over diversity
+_WINDOWS_TO_START, _WINDOWS_TO_KEEP = 1e5, 5e5  # for an even rate that is a start, or stands for the mean
 _UNSEEN = 1.6  # an even fit misses the hotspots, so without a mean the windows suit a higher rate
 _ANY_SIZE = 10_000  # on an array, a wrong size is the same as a factor on the whole map
+
+
+def _is_mixed(cohort: Cohort) -> bool:
+    """Pairs across populations fit no common history, and their misfit would pass for a map."""
+    diploid = cohort.samples.ploidy == 2
+    within = sum(bits.row_sums(data.heterozygous)[diploid].sum() for data in cohort.haplotypes)
+    overall = diploid.sum() * sum(data.differences.sum() for data in cohort.haplotypes)
+    return bool(2 * diploid.sum() >= FEWEST_HAPLOTYPES and _SELFING * overall < within < _MIXED * overall)
 
 
 def _halves(cohort: Cohort) -> list[ListedPairs]:
@@ -34,7 +41,7 @@ def _halves(cohort: Cohort) -> list[ListedPairs]:
     samples = cohort.samples
     unphased = {individual for data in cohort.haplotypes for individual in data.unphased}
     phased = np.setdiff1d(np.arange(len(samples.names)), list(unphased))
-    crosses = len(phased) > len(unphased)
+    crosses = len(phased) > len(unphased) and not _is_mixed(cohort)
     usable = phased if crosses else np.flatnonzero(samples.ploidy == 2)
     count = min(len(usable), _PAIRS * 2 // int(samples.ploidy.max()))
     chosen, halves = usable[np.arange(count) * len(usable) // max(count, 1)], []

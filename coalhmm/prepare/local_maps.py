@@ -121,7 +121,7 @@ def local_maps(
         return found / len(pairs)
 
     gametes = Gametes.of(cohort.haplotypes) if data == "array" else None
-    if (learnt := learn_factors(count, known, gametes.unusual() if gametes else known)) is None:
+    if (learnt := learn_factors(count, known, gametes.unusual() if gametes else known, has_mean)) is None:
         return None
     morgans = np.where(known, np.concatenate([np.append(part.morgans, 0) for part in parts]), 0)
     mean = 1 / start if has_mean else learnt.likely_mean(morgans)

@@ -51,12 +51,20 @@ def _surplus(counts: Floats) -> Floats:
     return counts[0] - counts[1] * _local_rate(counts)
 
 
-def _has_hotspots(halves: list[Floats]) -> bool:
+def _has_hotspots(halves: list[Floats], has_mean: bool) -> bool:
     """On an even map, two halves of a sample share only single recombinations, which do not cluster."""
     one, other = map(_surplus, halves)
-    excess = nearby(one, _CLUSTER) * nearby(other, _CLUSTER) / _CLUSTER - _UNEVEN * one * other
-    blocks = np.array([block.sum() for block in np.array_split(excess, _BLOCKS)])
-    return bool(blocks.mean() > _HOTSPOT_ERRORS * blocks.std() / np.sqrt(_BLOCKS))
+    clustered = nearby(one, _CLUSTER) * nearby(other, _CLUSTER) / _CLUSTER
+
+    def exceeds(ratio: float) -> bool:
+        blocks = np.array([block.sum() for block in np.array_split(clustered - ratio * one * other, _BLOCKS)])
+        return bool(blocks.mean() > _HOTSPOT_ERRORS * blocks.std() / np.sqrt(_BLOCKS))
+
+    # A bottleneck blurs one recombination over more steps, as it does what the halves do not share.
+    apart = one - other
+    blur = np.mean(nearby(apart, _CLUSTER) ** 2) / _CLUSTER / max(np.mean(apart**2), _LEAST_NOISE**2)
+    # Without a mean, false hotspots would also make the whole map several times too long.
+    return exceeds(_UNEVEN) and (has_mean or exceeds(0.95 * blur))
 
 
 def _uneven_regions(counts: Floats, known: Bools, may_differ: Bools) -> dict[int, Array]:
@@ -94,7 +102,7 @@ class Factors:
         return self.whole * mean * morgans.sum() / (self.whole @ morgans)
 
 
-def learn_factors(count: Counter, known: Bools, may_differ: Bools) -> Factors | None:
+def learn_factors(count: Counter, known: Bools, may_differ: Bools, has_mean: bool) -> Factors | None:
     """None if the data do not demand any.
 
     Only the steps that are `known` count. Without hotspots, only those that `may_differ` get a factor.
@@ -103,7 +111,7 @@ def learn_factors(count: Counter, known: Bools, may_differ: Bools) -> Factors | 
     halves = [count(whole, half) * known for half in (0, 1)]
     counts = (halves[0] + halves[1]) / 2
     variances: Mapping[int, Any] = (
-        _VARIANCES if _has_hotspots(halves) else _uneven_regions(counts, known, may_differ)
+        _VARIANCES if _has_hotspots(halves, has_mean) else _uneven_regions(counts, known, may_differ)
     )
     del halves
     if not np.any(variances[BROAD]):

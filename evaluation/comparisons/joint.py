@@ -15,8 +15,8 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from coalhmm.bench import Dataset, Scenario, perturb, simulate, with_interval
-from evaluation.comparisons.leaderboard import simulated
 from evaluation.framework import Size, colours, mean_and_error, means_table, panels, scored, shared_legend
+from simulations.species import simulated
 
 FIRST_SEED = 200  # lower seeds were used in designing the method
 PUBLISHED: dict[str, tuple[float, dict[str, Any]]] = {

@@ -14,7 +14,7 @@ first estimates. SINGER makes its default 2,000 sweeps, and keeps 50 samples fro
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import product
 from typing import Any
 
@@ -25,20 +25,16 @@ from matplotlib.figure import Figure
 
 from coalhmm.bench import (
     AGE_BANDS,
-    Dataset,
-    Scenario,
     known_methods,
     marked,
-    simulate,
-    standard,
     with_interval,
 )
 from evaluation.framework import Size, mean_and_error, means_table, scored, shared_legend
-from simulations.species import SPECIES, sequences
+from simulations.species import ARRAY, SPECIES, simulated
 
 BASELINE = "asmc"
 OURS = (BASELINE, "joint", "joint-trees", "xsmc")
-MAIN, ARRAY = ("Constant", "Human"), "Human array"
+MAIN = "Constant", "Human"
 HAPLOTYPES, SWEEP = 32, (10, 32, 100, 300, 1000)
 CASE = ["scenario", "haplotypes", "method"]
 METRICS = {
@@ -93,18 +89,6 @@ ENTRANTS = {
     "threads": Entrant("threads", 10, 3, 3),
     "tsinfer-tsdate": Entrant("tsinfer-tsdate", 3, sweep=3, sizes=(1000,)),
 }
-
-
-def simulated(scenario: str, haplotypes: int, seed: int, scale: float) -> Dataset:
-    if scenario == ARRAY:
-        dataset = simulate(standard("array", haplotypes=haplotypes, length=5e6 * scale), seed)
-    elif scenario in SPECIES:
-        dataset = sequences(scenario, seed, haplotypes, scale / 4)
-    else:
-        rates: dict[str, Any] = {"mutation_rate": 1.25e-8, "recombination_rate": 1e-8, "density": 250}
-        constant = Scenario(demography=10_000, haplotypes=haplotypes, length=round(1e6 * scale), **rates)
-        dataset = simulate(constant, seed)
-    return replace(dataset, haplotypes=replace(dataset.haplotypes, ancestral=True))
 
 
 def _takes_part(name: str, scenario: str, haplotypes: int, seed: int, size: Size) -> bool:

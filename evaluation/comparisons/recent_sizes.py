@@ -16,9 +16,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 import coalhmm
-from coalhmm.bench import Unavailable
-from coalhmm.bench.methods.gone2 import run_gone2
-from coalhmm.prepare.entry import prepare
+from coalhmm.bench import Unavailable, run_gone2
 from evaluation.framework import Size, colours, panels, shared_legend
 from simulations.recent_sizes import COUNTED, HISTORIES, IBD_TIMES, Genome, genome
 
@@ -59,7 +57,8 @@ def _gone2(cohort: coalhmm.Cohort, truth: coalhmm.SizeHistory) -> dict[str, Any]
 
 def _ibd(simulated: Genome, cohort: coalhmm.Cohort, truth: coalhmm.SizeHistory) -> dict[str, float]:
     """The total over the true one, under the prior of the whole cohort and under the true history."""
-    priors = {"learnt": prepare(cohort, data="array").prior.histories[0], "true": truth}
+    used = coalhmm.find_ibd(cohort, data="array", max_time=IBD_TIMES[0], pairs=1).attrs
+    priors = {"learnt": coalhmm.SizeHistory(used["prior_times"], used["prior_sizes"]), "true": truth}
     few, totals = simulated.cohort(COUNTED), {}
     for name, prior in priors.items():
         for limit, true_cm in zip(IBD_TIMES, simulated.ibd_cm, strict=True):

@@ -178,7 +178,8 @@ def test_a_stretch_that_lacks_most_snps_gives_no_locus(starts, length):
     loci = [
         len(coalhmm.scan_selection(cohort, data="sequence", max_time=(150, 1000), pairs=1000).loci)
         for cohort in (
-            load(data, population_size=SIZE, trust_calls=trust, **RATES) for trust in (True, False)
+            load(data, population_size=SIZE, trust_calls=trust, learn_map=False, **RATES)
+            for trust in (True, False)
         )
     ]
     assert loci[0] > loci[1] == 0

@@ -192,3 +192,13 @@ def test_ne_is_within_four_percent():
         )
         logs.append(np.log(estimate.history.size_at(times) / 1e4))
     assert np.exp(np.mean(logs)) == pytest.approx(1, abs=0.04)
+
+
+def test_without_a_rate_a_crash_or_a_deep_split_is_not_taken_for_hotspots():
+    split = msprime.Demography.isolated_model([10_000, 5000, 10_000])
+    split.add_population_split(30_000, derived=[0, 1], ancestral=2)
+    crash = coalhmm.SizeHistory([0, 25], [30, 10_000])
+    for model in ({"demography": crash}, {"demography": split, "populations": ("pop_0", "pop_1")}):
+        scenario = Scenario(haplotypes=24, length=1.5e7, ancestry_model=msprime.SMCK(1), **model, **RATES)
+        found = prepared(simulate(scenario, 9).haplotypes, mutation_rate=RATE)
+        assert found.parameters["mean_recombination_rate"] == pytest.approx(RATE, rel=0.35)

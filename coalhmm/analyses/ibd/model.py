@@ -121,7 +121,7 @@ class IbdModel:
             "method": "ibd",
             **asdict(self.settings),
             "search": "all" if self.shortest is None else "matches",
-            "times": self.asmc[0].grid.tolist(),
+            **{name: self.asmc[0].parameters[name] for name in ("times", "prior_times", "prior_sizes")},
         }
 
     def thread_bytes(self, cohort: Cohort) -> float:
