@@ -1,4 +1,4 @@
-"""Noisy data for the IBD studies, and scoring of millions of segments."""
+"""Scoring of millions of segments."""
 
 from collections.abc import Sequence
 
@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from coalhmm.bench import Dataset, PrecisionRecall, perturb, run_method
+from coalhmm.bench import Dataset, PrecisionRecall, run_method
 
 THRESHOLDS = (25, 50, 75, 100, 150, 200, 400, 600)  # generations, as in the ASMC paper
 # Coarser than the 69 intervals of FastSMC's manual: much quicker.
@@ -18,14 +18,6 @@ HAP_IBD = [
     {"min_markers": 100, "min_seed": 0.3, "min_extend": 0.1, "max_gap": 5000},
 ]
 _THINNING = 20
-
-
-def with_noise(dataset: Dataset, errors: float = 0.001, switches_per_cm: float = 0.1) -> Dataset:
-    """Miscall this share of alleles, and switch each individual's phase this often."""
-    copies, observed = dataset.haplotypes.allele_counts
-    heterozygous = np.sum(2 * copies * (observed - copies) / observed**2)
-    switches = switches_per_cm * 100 * dataset.genetic_map.at(dataset.haplotypes.end)
-    return perturb.genotype_errors(perturb.phase_switches(dataset, float(switches / heterozygous)), errors)
 
 
 class IbdTruth:

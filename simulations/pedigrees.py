@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 import coalhmm
 from coalhmm import Cohort, Haplotypes
 from coalhmm.bench import Data, Dataset, Scenario, simulate
-from simulations.ibd import with_noise
+from simulations.noise import with_noise
 
 FOUNDERS, SIZE, RATE = 12, 10_000, 1.25e-8
 # Each child's parents. 12 and 13 are siblings, 14 and 15 first cousins, and the last three are inbred.

@@ -6,7 +6,7 @@ import numpy as np
 
 from coalhmm import Cohort, Samples, SizeHistory
 from coalhmm.bench import Dataset, Scenario, simulate
-from simulations.ibd import with_noise
+from simulations.noise import with_noise
 
 RATE, CHROMOSOME = 1.66e-8, 30_120_000  # 50 cM
 # A small population before this time keeps the simulation cheap. It leaves more linkage than humans have.

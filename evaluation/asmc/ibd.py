@@ -25,7 +25,8 @@ from evaluation.papers.accuracy import inputs as inputs
 from evaluation.papers.accuracy import workload
 from evaluation.papers.curves import log_ticks
 from evaluation.papers.looks import BARS, LINES, legend, method_colours
-from simulations.ibd import FASTSMC_TIMES, THRESHOLDS, IbdTruth, best_hap_ibd, with_noise
+from simulations.ibd import FASTSMC_TIMES, THRESHOLDS, IbdTruth, best_hap_ibd
+from simulations.noise import with_noise
 
 OURS: dict[str, dict[str, Any]] = {"default": {}, "profile": {"profile": True, "min_score": 0.02}}
 FEWER = {"haplotypes": 200, "ancestry_model": msprime.SMCK(1)}

@@ -15,7 +15,7 @@ from evaluation.framework.processes import timed_command
 
 _RATES = "-o out.zarr --force --mutation-rate 1.65e-8 --recombination-rate 1.66e-8"
 COMMANDS = {
-    "--help": "--help",
+    "The help text": "--help",
     "asmc, sequence, fitted prior": f"asmc sequence.vcf.gz --data sequence {_RATES}",
     "asmc, array": f"asmc array.vcf.gz --data array --population-size 10000 {_RATES}",
     "xsmc, fitted prior": f"xsmc sequence.vcf.gz --pairs within {_RATES}",

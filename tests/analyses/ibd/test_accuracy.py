@@ -8,7 +8,7 @@ import pytest
 
 from coalhmm.bench import PrecisionRecall, Scenario, evaluate, perturb, run_method, simulate
 from coalhmm.bench.precision import segment_scores
-from simulations.ibd import with_noise
+from simulations.noise import with_noise
 
 MAX_TIME = 150
 
