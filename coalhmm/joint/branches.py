@@ -21,6 +21,7 @@ from coalhmm.simd import LANES, load, pointer, store
 FITTING, MISFITTING, FOOT, HEAD, SHARED = range(5)  # all but the last count mismatches
 CLUES = 5
 REACH = 8  # windows on either side of a site
+_SPAN = 2 * REACH
 _PSEUDOCOUNT = 0.2
 _SHARPNESS = 12  # of a site's fit, in the fourth root of time
 
@@ -84,10 +85,9 @@ def _add(weights: Any, window: Any, counts: Any, word: int, sites: Any, first: i
     while sites:
         site = word * bits.WORD + bits.lowest_one(sites)
         for kind in range(first, stop):
-            source = pointer(weights, (site * CLUES + kind) * 2 * REACH)
+            source = pointer(weights, (site * CLUES + kind) * _SPAN)
             target = pointer(row(counts, kind), window[site])
-            for step in range(2 * REACH):
-                target[step] += source[step]
+            simd.add_run(target, source, _SPAN)
         sites = bits.without_lowest_one(sites)
 
 

@@ -84,7 +84,7 @@ class Layout:
             strict=True,
         )
         firsts = np.cumsum([0, *(len(edges) - 1 for edges in each)])
-        width = -(-int(firsts[-1]) // LANES) * LANES
+        width = (-(-int(firsts[-1]) // LANES) | 1) * LANES  # odd, so that rows do not collide in the cache
         anchors, site_window, places, centres = [], [], [], []
         morgans, exposure = np.zeros((2, width))
         for contig, edges, at, first in zip(contigs, each, positions, firsts, strict=False):

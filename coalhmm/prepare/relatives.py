@@ -331,7 +331,8 @@ def call_errors(cohort: Cohort, data: str) -> CallErrors | None:
     is_doubtful = not are_sure or homozygosity > _SOME_IN_GAPS
     if is_doubtful and _cleanest(cohort, tracts[0]) * events > _TOO_CLEAN * heterozygotes:
         return None
-    if data == "sequence":  # a tract of l Morgans is about 1 / l generations old
+    if data == "sequence" and all(own.mutation for own in cohort.contigs):
+        # A tract of l Morgans is about 1 / l generations old.
         morgans = sum(contig.morgans for contig in cohort.contigs)
         mismatches -= 2 * len(tracts) * cohort.exposure / morgans * is_usual.mean()
     mismatches = max(mismatches, 0) + _UNSEEN_MISMATCHES

@@ -8,6 +8,7 @@ from coalhmm.jit import REGISTER
 from coalhmm.simd.floats import (
     TABLE,
     WIDEST_TABLE,
+    add_run,
     aligned,
     any_less,
     clip,

@@ -66,6 +66,17 @@ def load_indices(_: Any, memory: Any, offset: Any) -> Any:
     return INDICES(memory, types.intp), emit
 
 
+@intrinsic(prefer_literal=True)
+def add_run(_: Any, target: Any, source: Any, count: Any) -> Any:
+    """`target[:count] += source[:count]` for two pointers. `count` must be a constant."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        total = builder.fadd(*(read(builder, own, count.literal_value) for own in args[:2]))
+        builder.store(total, builder.bitcast(args[0], total.type.as_pointer()), align=4)
+
+    return (types.none(target, source, count), emit) if isinstance(count, types.IntegerLiteral) else None
+
+
 @intrinsic
 def to_floats(_: Any, vector: Any) -> Any:
     return FLOATS(INDICES), lambda context, builder, signature, args: builder.sitofp(args[0], FLOATS.llvm)

@@ -78,6 +78,16 @@ def _asmc_headlines(table: pd.DataFrame) -> list[list[str]]:
     return rows
 
 
+def _joint_headline(table: pd.DataFrame) -> list[str]:
+    """On the replicates that SINGER ran on. Its time is its whole command's, so only one ratio is given."""
+    both = (
+        table.pivot_table(["seconds", "rmse", "log_rmse"], ["setting", "replicate"], "method").dropna().mean()
+    )
+    ratios = both.xs("joint", level="method") / both.xs("singer", level="method")
+    accuracy = f"RMSE {change(ratios['rmse'])}; that of ln T {change(ratios['log_rmse'])}"
+    return ["Joint, 40 haplotypes, all pairs", "SINGER", f"{rounded(1 / ratios['seconds'])}x", "", accuracy]
+
+
 def _xsmc_headline(table: pd.DataFrame) -> list[str]:
     jobs = table.set_index("job").loc[["1 path", "MAP path"]]
     return ["XSMC: a sampled path; the MAP path", "xsmc", *_speeds(jobs), "The same model"]
@@ -169,7 +179,8 @@ def _scale_tables(table: pd.DataFrame) -> dict[str, str]:
 def blocks(folder: Path) -> dict[str, str]:
     """The text of each named block, from the CSVs in `folder`."""
     asmc, xsmc, history, ibd = (_read(folder, name) for name in ("asmc", "xsmc", "size_history_peers", "ibd"))
-    rows = [*_asmc_headlines(asmc), _xsmc_headline(xsmc), _history_headline(history), _ibd_headline(ibd)]
+    rows = [*_asmc_headlines(asmc), _joint_headline(pd.read_csv(folder / "joint.csv"))]
+    rows += [_xsmc_headline(xsmc), _history_headline(history), _ibd_headline(ibd)]
     heads = [f"One core, {asmc['vector_bits'].max():.0f}-bit vectors", "Beside", "Speed of decoding"]
     ratios = {"speed_up": "Ratio", "command_speed_up": "Command ratio"}
     xsmc_columns = {"job": "Job", "mb": "Mb", "seconds": "Seconds", "xsmc_seconds": "xsmc's"}

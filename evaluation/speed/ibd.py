@@ -71,7 +71,7 @@ def with_speed_ups(table: pd.DataFrame) -> pd.DataFrame:
             ratios = peer["seconds"] / own.seconds, peer["command_seconds"] / own.command_seconds
             matches[index] = own.setting, own.auprc, *ratios
     columns = ["ours", "our_auprc", "speed_up", "command_speed_up"]
-    return table.join(pd.DataFrame(list(matches.values()), list(matches), columns))
+    return table.join(pd.DataFrame(list(matches.values()), list(matches), columns)).fillna({"ours": ""})
 
 
 def measure(size: Size) -> pd.DataFrame:

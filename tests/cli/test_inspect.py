@@ -66,3 +66,13 @@ def test_duplicates_and_a_diploid_male_x_are_flagged_and_the_genome_is_drawn(tmp
     assert "--plot" not in report
     assert (tmp_path / "a.png").stat().st_size > 10_000
     assert "exists" in run("inspect", vcf, "--plot", tmp_path / "a.png").output
+
+
+def test_relatives_are_inspected_without_a_mutation_rate():
+    from coalhmm import Haplotypes, inspect, load
+    from tests.prepare.damaged import RATE, clean, sites_of
+
+    positions, matrix = sites_of(clean(12, 2e7))
+    matrix[:, 2] = matrix[:, 0]  # a parent and a child
+    found = inspect(load(Haplotypes.from_matrix(matrix, positions), recombination_rate=RATE))
+    assert found.sites == len(positions)
