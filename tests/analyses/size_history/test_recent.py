@@ -164,14 +164,17 @@ def test_the_commands_need_only_a_map(tmp_path, monkeypatch):
 
     for words in (
         "ne -o ne.tsv",
-        "asmc -o a.zarr --pairs 2",
+        "ibd -o a.tsv --max-time 50 --no-plot",
+        "ibd -o b.tsv --max-time 50 --no-plot --demography ne.yaml",
         "asmc -o b.zarr --pairs 2 --demography ne.yaml",
     ):
         assert (result := run(words)).exit_code == 0, result.output
     table = pd.read_csv("ne.tsv", sep="\t")
     assert list(table) == ["generation", "ne", "lower", "upper"]
     assert table["ne"].median() == pytest.approx(SIZE, rel=0.3)
-    np.testing.assert_allclose(*(coalhmm.open_result(f"{name}.zarr")["mean"] for name in "ab"), rtol=0.01)
+    learnt, given = (pd.read_table(f"{name}.tsv").eval("cm * score").sum() for name in "ab")
+    assert learnt == pytest.approx(given, rel=0.01)
+    assert "cannot show the sizes behind" in run("asmc -o a.zarr --pairs 2").output
     assert "--each needs sequence" in run("ne -o c.tsv --each").output
     assert "for sequence data" in run("ne -o c.tsv --pairs 5").output
 
